@@ -1,0 +1,1 @@
+//! One Kumi member's loop, conversation and work tools.

@@ -1,0 +1,1 @@
+//! Reads Kumi's and Claude Code's configuration into values.

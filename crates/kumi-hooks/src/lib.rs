@@ -1,0 +1,1 @@
+//! Runs Claude Code hooks for Kumi's members.

@@ -1,0 +1,1 @@
+//! Kumi's client for Model Context Protocol servers.

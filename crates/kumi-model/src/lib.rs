@@ -1,0 +1,1 @@
+//! Kumi's streaming clients for model providers.

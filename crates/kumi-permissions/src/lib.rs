@@ -1,0 +1,1 @@
+//! Decides what a Kumi member may do.

@@ -1,0 +1,1 @@
+//! The host of a Kumi team: journal, dispatch, gates and control socket.

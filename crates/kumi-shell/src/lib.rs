@@ -1,0 +1,1 @@
+//! Runs the commands of Kumi's members, confined and bounded.

@@ -1,0 +1,1 @@
+//! Files, search, commands and git for Kumi's members.

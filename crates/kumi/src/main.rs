@@ -1,0 +1,3 @@
+//! The `kumi` command.
+
+fn main() {}
