@@ -1,0 +1,7 @@
+//! Chat Completions.
+
+mod read;
+mod write;
+
+pub(super) use read::read;
+pub(super) use write::{events, opening, whole};

@@ -1,0 +1,7 @@
+//! Anthropic Messages.
+
+mod read;
+mod write;
+
+pub(super) use read::read;
+pub(super) use write::{events, opening, whole};

@@ -1,0 +1,7 @@
+//! OpenAI Responses.
+
+mod read;
+mod write;
+
+pub(super) use read::read;
+pub(super) use write::{events, opening, whole};
