@@ -135,7 +135,8 @@ impl From<u64> for TaskId {
 macro_rules! serial {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize)]
         pub struct $name(pub u64);
 
         impl fmt::Display for $name {
@@ -164,4 +165,9 @@ serial! {
 serial! {
     /// Milliseconds since the Unix epoch.
     Timestamp
+}
+
+serial! {
+    /// A model request's place in the queue for the budget.
+    Ticket
 }

@@ -64,7 +64,8 @@ impl Scope {
 }
 
 fn normalize(pattern: &str) -> Result<String, BadScope> {
-    let parts: Vec<_> = pattern.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts: Vec<_> =
+        pattern.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     if pattern.starts_with('/') || parts.contains(&"..") {
         return Err(BadScope::Outside(pattern.to_owned()));
     }
