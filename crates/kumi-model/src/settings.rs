@@ -1,0 +1,82 @@
+//! The `providers` key of settings. The built-in providers are a data file of the same shape.
+
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroU64};
+
+use indexmap::IndexMap;
+use kumi_core::Effort;
+use serde::Deserialize;
+
+use crate::{ModelInfo, Price, WireFormat};
+
+/// Providers by name. An entry for a built-in provider or model changes only the fields that it has.
+///
+/// These decide where keys and code are sent, so a project's own need the user's trust.
+#[derive(Clone, Default, PartialEq, Deserialize)]
+pub struct ProviderSettings(pub(crate) IndexMap<String, ProviderEntry>);
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct ProviderEntry {
+    pub(crate) format: Option<WireFormat>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) api_key_env: Option<String>,
+    pub(crate) headers: IndexMap<String, String>,
+    pub(crate) idle_timeout_ms: Option<NonZeroU32>,
+    pub(crate) default_model: Option<String>,
+    /// What holds for each of its models, unless the model's entry says otherwise.
+    pub(crate) defaults: ModelEntry,
+    pub(crate) models: IndexMap<String, ModelEntry>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct ModelEntry {
+    pub(crate) context_window: Option<NonZeroU64>,
+    max_output: Option<NonZeroU32>,
+    price: Option<Price>,
+    efforts: Option<Vec<Effort>>,
+    min_cacheable: Option<u64>,
+    images: Option<bool>,
+    adaptive_thinking: Option<bool>,
+}
+
+impl ProviderSettings {
+    pub(crate) fn built_in() -> Self {
+        serde_json::from_str(include_str!("../data/providers.json"))
+            .expect("the built-in providers are valid settings")
+    }
+}
+
+impl fmt::Debug for ProviderSettings {
+    /// Shows only names, since headers and URLs may hold keys.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+impl ProviderEntry {
+    /// The entry for `id`, which may end in a release date that the entry's name lacks.
+    pub(crate) fn model(&self, id: &str) -> Option<&ModelEntry> {
+        self.models.get(id).or_else(|| {
+            let (undated, date) = id.rsplit_once('-')?;
+            let is_date = date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit());
+            self.models.get(undated).filter(|_| is_date)
+        })
+    }
+}
+
+impl ModelEntry {
+    /// Overrides `info` with each field that is set.
+    pub(crate) fn apply(&self, info: &mut ModelInfo) {
+        info.context_window = self.context_window.map(NonZeroU64::get).or(info.context_window);
+        info.max_output = self.max_output.map_or(info.max_output, NonZeroU32::get);
+        info.price = self.price.clone().or(info.price.take());
+        info.min_cacheable = self.min_cacheable.or(info.min_cacheable);
+        info.images = self.images.or(info.images);
+        info.adaptive_thinking = self.adaptive_thinking.unwrap_or(info.adaptive_thinking);
+        if let Some(efforts) = &self.efforts {
+            info.efforts.clone_from(efforts);
+        }
+    }
+}
