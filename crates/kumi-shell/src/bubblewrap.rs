@@ -1,0 +1,108 @@
+//! Turns a plan into a bubblewrap command line.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::changes::Overlay;
+use crate::env::{self, Env};
+use crate::error::Error;
+use crate::plan::{Plan, Rule};
+
+/// Bubblewrap's time grows with the square of the number of mounts.
+const MAX_MOUNTS: usize = 1000;
+
+/// What root needs to work on other users' files and to run servers. None of them can change a mount.
+const ROOT_CAPABILITIES: [&str; 7] = [
+    "CAP_CHOWN",
+    "CAP_DAC_OVERRIDE",
+    "CAP_FOWNER",
+    "CAP_KILL",
+    "CAP_NET_BIND_SERVICE",
+    "CAP_SETGID",
+    "CAP_SETUID",
+];
+
+/// A way of using bubblewrap.
+#[derive(Debug, Clone)]
+pub(crate) struct Bubblewrap {
+    pub(crate) program: PathBuf,
+    /// Root does without one if it can, since other users' files would be out of its reach there.
+    pub(crate) user_namespace: bool,
+    pub(crate) overlay: bool,
+    /// Joins the member's network. Without it, each command has a network of its own.
+    pub(crate) nsenter: Option<PathBuf>,
+}
+
+impl Bubblewrap {
+    /// The start of a command line; the command follows it.
+    pub(crate) fn line(
+        &self,
+        plan: &Plan,
+        overlay: Option<&Overlay>,
+        tmp: &Path,
+        cwd: &Path,
+        env: &Env,
+    ) -> Result<Vec<OsString>, Error> {
+        if plan.rules.len() > MAX_MOUNTS {
+            return Err(Error::Sandbox(format!(
+                "more than {MAX_MOUNTS} paths are hidden, read-only or writable"
+            )));
+        }
+        let mut line = Line(vec![self.program.clone().into()]);
+        line.add("--unshare-pid", []).add("--as-pid-1", []).add("--unshare-ipc", []);
+        if self.user_namespace {
+            line.add("--unshare-user", []);
+        }
+        if !plan.network && self.nsenter.is_none() {
+            line.add("--unshare-net", []);
+        }
+        line.mounts(plan, overlay, tmp);
+        if rustix::process::geteuid().is_root() {
+            // Root needs no capability to write kernel settings.
+            line.add("--ro-bind", [Path::new("/proc/sys"); 2]).add("--cap-drop", ["ALL".as_ref()]);
+            for capability in ROOT_CAPABILITIES {
+                line.add("--cap-add", [capability.as_ref()]);
+            }
+        }
+        line.add("--chdir", [cwd]);
+        line.0.extend(env::script_runner(env, include_str!("init.sh")));
+        Ok(line.0)
+    }
+}
+
+struct Line(Vec<OsString>);
+
+impl Line {
+    fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) -> &mut Self {
+        self.0.push(option.into());
+        self.0.extend(values.map(OsString::from));
+        self
+    }
+
+    fn mounts(&mut self, plan: &Plan, overlay: Option<&Overlay>, tmp: &Path) {
+        let mut emptied = Vec::new();
+        for (path, rule) in &plan.rules {
+            match (rule, overlay) {
+                (Rule::Overlay, Some(overlay)) => self
+                    .add("--overlay-src", [path])
+                    .add("--overlay", [&overlay.upper(), &overlay.work(), path]),
+                (Rule::Read | Rule::Overlay, _) => self.add("--ro-bind", [path, path]),
+                (Rule::Write, _) => self.add("--bind", [path, path]),
+                (Rule::Temporary, _) => self.add("--bind", [tmp, path]),
+                (Rule::Hide, _) if path.is_dir() => {
+                    emptied.push(path);
+                    self.add("--tmpfs", [path])
+                }
+                // A device cannot be opened on such a mount, so reading fails instead of giving nothing.
+                (Rule::Hide, _) => self.add("--ro-bind", ["/dev/null".as_ref(), path]),
+            };
+            if path.parent().is_none() {
+                self.add("--dev", ["/dev".as_ref()]).add("--proc", ["/proc".as_ref()]);
+            }
+        }
+        // Last, because mount points may have had to be made in them.
+        for path in emptied {
+            self.add("--remount-ro", [path]);
+        }
+    }
+}
