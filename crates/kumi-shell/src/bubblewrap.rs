@@ -1,7 +1,11 @@
 //! Turns a plan into a bubblewrap command line.
 
 use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use rustix::process::{getegid, geteuid};
 
 use crate::changes::Overlay;
 use crate::env::{self, Env};
@@ -34,6 +38,29 @@ pub(crate) struct Bubblewrap {
 }
 
 impl Bubblewrap {
+    /// What about `tree` rules out an overlay on it, if anything.
+    pub(crate) fn overlay_obstacle(&self, tree: &Path) -> Option<&'static str> {
+        let tree = tree.canonicalize().ok()?;
+        let metadata = tree.metadata().ok()?;
+        // The overlay cannot copy a file whose owner or group the user namespace does not know.
+        if self.user_namespace
+            && (metadata.uid(), metadata.gid()) != (geteuid().as_raw(), getegid().as_raw())
+        {
+            return Some("belongs to another user or group than yours");
+        }
+        // The table has these characters in octal.
+        let escape = |text: String, c: char| text.replace(c, &format!("\\{:03o}", u32::from(c)));
+        let inside = ['\\', ' ', '\t', '\n']
+            .into_iter()
+            .fold(tree.join("").to_string_lossy().into_owned(), escape);
+        let table = fs::read("/proc/self/mounts").ok()?;
+        let table = String::from_utf8_lossy(&table);
+        let mut mount_points = table.lines().filter_map(|line| line.split(' ').nth(1));
+        mount_points
+            .any(|point| point.starts_with(&inside))
+            .then_some("has another file system mounted inside it")
+    }
+
     /// The start of a command line; the command follows it.
     pub(crate) fn line(
         &self,
@@ -57,7 +84,7 @@ impl Bubblewrap {
             line.add("--unshare-net", []);
         }
         line.mounts(plan, overlay, tmp);
-        if rustix::process::geteuid().is_root() {
+        if geteuid().is_root() {
             // Root needs no capability to write kernel settings.
             line.add("--ro-bind", [Path::new("/proc/sys"); 2]).add("--cap-drop", ["ALL".as_ref()]);
             for capability in ROOT_CAPABILITIES {

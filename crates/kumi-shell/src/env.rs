@@ -17,6 +17,11 @@ pub(crate) fn folder(env: &Env, name: &str) -> Option<PathBuf> {
     env.get(OsStr::new(name)).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
+/// The absolute paths that any variable holds, alone or in a list.
+pub(crate) fn paths(env: &Env) -> impl Iterator<Item = PathBuf> {
+    env.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute())
+}
+
 /// The folders of `PATH`. Relative ones are left out, or a repository could supply its own `bwrap`.
 pub(crate) fn search_path(env: &Env) -> impl Iterator<Item = PathBuf> {
     let path = env.get(OsStr::new("PATH")).map_or(OsStr::new(SYSTEM_PATH), OsString::as_os_str);

@@ -14,6 +14,7 @@ mod command;
 mod confinement;
 mod env;
 mod error;
+mod inherited;
 mod job;
 mod network;
 mod output;

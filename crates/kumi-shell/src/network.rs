@@ -5,9 +5,9 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::path::Path;
 
+use command_fds::FdMapping;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::timeout;
 
@@ -61,12 +61,12 @@ impl Network {
     }
 
     /// The start of a command line that joins the network, and what it needs as descriptors 5 and 6.
-    pub(crate) fn join(&self, nsenter: &Path) -> io::Result<(Vec<OsString>, Vec<OwnedFd>)> {
+    pub(crate) fn join(&self, nsenter: &Path) -> io::Result<(Vec<OsString>, Vec<FdMapping>)> {
         let mut line = vec![nsenter.into(), "--net=/proc/self/fd/5".into()];
-        let mut fds = vec![self.net.try_clone()?.into()];
+        let mut fds = vec![FdMapping { parent_fd: self.net.try_clone()?.into(), child_fd: 5 }];
         if let Some(user) = &self.user {
             line.extend(["--user=/proc/self/fd/6", "--preserve-credentials"].map(OsString::from));
-            fds.push(user.try_clone()?.into());
+            fds.push(FdMapping { parent_fd: user.try_clone()?.into(), child_fd: 6 });
         }
         Ok((line, fds))
     }

@@ -1,6 +1,7 @@
 //! Resolves a [`Confinement`] against the file system into one rule for each path that matters.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::confinement::{Access, Confinement};
@@ -95,18 +96,35 @@ impl Plan {
         wanted.extend(
             self.existing(&confinement.readable).into_iter().map(|path| (path, Rule::Read)),
         );
-        wanted
-            .extend(self.existing(&confinement.hidden).into_iter().map(|path| (path, Rule::Hide)));
+        wanted.extend(
+            confinement.hidden.iter().filter_map(|path| Some((self.to_hide(path)?, Rule::Hide))),
+        );
         for (path, rule) in wanted {
             if self.shows(&path) == (rule == Rule::Hide) {
                 self.narrow(path, rule);
             }
         }
         for path in self.existing(&self.protected) {
-            if matches!(self.rule_at(&path), Rule::Write | Rule::Overlay) {
+            if self.is_writable(&path) {
                 self.narrow(path, Rule::Read);
             }
         }
+    }
+
+    /// The real path of `path`, or of the folder that bars the way to it if the command could lift that bar.
+    fn to_hide(&self, path: &Path) -> Option<PathBuf> {
+        let path = self.tree.join(path);
+        match path.canonicalize() {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                let bar = path.ancestors().find_map(|parent| parent.canonicalize().ok());
+                bar.filter(|bar| self.is_writable(bar))
+            }
+            real => real.ok(),
+        }
+    }
+
+    fn is_writable(&self, path: &Path) -> bool {
+        matches!(self.rule_at(path), Rule::Write | Rule::Overlay)
     }
 
     /// Sets a rule that the command cannot shake off by renaming a parent: a path with a rule cannot be renamed.

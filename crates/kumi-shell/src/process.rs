@@ -8,7 +8,6 @@ use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, PipeWriter};
-use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
@@ -53,8 +52,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) line: Vec<OsString>,
     pub(crate) cwd: &'a Path,
     pub(crate) env: &'a Env,
-    /// Become descriptors 4, 5 and so on.
-    pub(crate) fds: Vec<OwnedFd>,
+    /// Descriptors to pass on, numbered from 4.
+    pub(crate) fds: Vec<FdMapping>,
 }
 
 /// A process and all that it starts. Dropping it ends them.
@@ -90,9 +89,11 @@ impl Process {
         [stdin, stdout, stderr]: [Stdio; 3],
     ) -> io::Result<Self> {
         let watcher = Watcher::start()?;
-        let fds = std::iter::once(watcher.lifeline.try_clone()?.into()).chain(launch.fds);
-        let fds =
-            fds.zip(LIFELINE_FD..).map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
+        let mut fds = launch.fds;
+        fds.push(FdMapping {
+            parent_fd: watcher.lifeline.try_clone()?.into(),
+            child_fd: LIFELINE_FD,
+        });
 
         let tidy = if launch.env.contains_key(OsStr::new("PWD")) { "" } else { "unset PWD; " };
         let runner = env::script_runner(launch.env, &format!("{tidy}{ANNOUNCE}"));
@@ -104,7 +105,7 @@ impl Process {
             .envs(launch.env)
             .current_dir(launch.cwd);
         command.stdin(stdin).stdout(stdout).stderr(stderr);
-        command.fd_mappings(fds.collect()).expect("the numbers are distinct");
+        command.fd_mappings(fds).expect("the numbers are distinct");
 
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?.into_inner();
         let leader = Pid::from_raw(child.id().expect("it has not been waited for").cast_signed());

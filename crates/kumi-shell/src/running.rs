@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use command_fds::FdMapping;
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::net::UnixStream;
@@ -125,7 +126,9 @@ impl Running {
         let failed = Error::io("start the sandbox");
         // Unlike a pipe, a socket cannot be opened through /proc by the command.
         let (ours, theirs) = UnixStream::pair().map_err(failed)?;
-        launch.fds.insert(0, theirs.into_std().map_err(failed)?.into());
+        launch
+            .fds
+            .push(FdMapping { parent_fd: theirs.into_std().map_err(failed)?.into(), child_fd: 4 });
         let mut report = Report(BufReader::new(ours.take(REPORT_BYTES)));
         let running = Self::start(launch, Stdio::null(), limits)?;
         match timeout(SETUP_TIME, report.line()).await {

@@ -47,6 +47,25 @@ impl Sandbox {
         none.best(env).await.unwrap_or_else(|reason| Self { shortfall: Some(reason), ..none })
     }
 
+    /// This sandbox, less its overlay if that would not work on `tree`.
+    #[must_use]
+    pub fn for_tree(self, tree: &Path) -> Self {
+        if let Backend::Bubblewrap(bubblewrap, host) = &*self.backend
+            && bubblewrap.overlay
+            && let Some(obstacle) = bubblewrap.overlay_obstacle(tree)
+        {
+            let backend = Backend::Bubblewrap(
+                Bubblewrap { overlay: false, ..bubblewrap.clone() },
+                Arc::clone(host),
+            );
+            return self.with(
+                backend,
+                Some(format!("there is no overlay, because {} {obstacle}", tree.display())),
+            );
+        }
+        self
+    }
+
     /// What it can do.
     pub fn level(&self) -> Level {
         match &*self.backend {

@@ -12,7 +12,7 @@ use crate::bubblewrap::Bubblewrap;
 use crate::changes::{Changes, Overlay};
 use crate::command::Command;
 use crate::confinement::{Access, Confinement};
-use crate::env::Env;
+use crate::env::{self, Env};
 use crate::error::Error;
 use crate::job::Job;
 use crate::network::Network;
@@ -22,7 +22,7 @@ use crate::sandbox::{Backend, Level, Sandbox};
 use crate::scratch::Scratch;
 use crate::tmp::Tmp;
 use crate::tripwire::Tripwire;
-use crate::{caches, seatbelt, sockets};
+use crate::{caches, inherited, seatbelt, sockets};
 
 /// A path that vanishes between planning and mounting fails the set-up. Nothing has run then, so it is planned again.
 const SETUP_ATTEMPTS: u32 = 3;
@@ -192,11 +192,12 @@ impl Shell {
             ..0,
             bubblewrap.line(&plan, overlay.as_ref(), tmp.path(), &request.cwd, &self.0.env)?,
         );
+        launch.fds = inherited::blanks().map_err(failed)?;
         if let Some(nsenter) = bubblewrap.nsenter.as_ref().filter(|_| !plan.network) {
             let network = self.0.network.get_or_try_init(|| Network::create(bubblewrap)).await?;
             let (line, fds) = network.join(nsenter).map_err(failed)?;
             launch.line.splice(..0, line);
-            launch.fds = fds;
+            launch.fds.extend(fds);
         }
         let traces = Traces { overlay, tripwire: Tripwire::set(&plan), protected: plan.protected };
         Ok((traces, Running::start_reporting(launch, limits).await?))
@@ -219,8 +220,7 @@ impl Shared {
     ) -> Result<(Plan, Option<Overlay>), Error> {
         let mut plan = self.grant(request)?;
         if let Some(tmp) = self.tmp.get() {
-            let named =
-                self.env.values().flat_map(std::env::split_paths).chain([request.cwd.clone()]);
+            let named = env::paths(&self.env).chain([request.cwd.clone()]);
             tmp.reveal(&mut plan, named, &request.script);
         }
         if !plan.network {
@@ -228,7 +228,7 @@ impl Shared {
         }
         plan.restrict(&request.confinement);
         if !plan.network {
-            sockets::hide_bound(&mut plan);
+            sockets::hide_bound(&mut plan, &self.env);
         }
         let overlay = matches!(request.confinement.access, Access::Transaction | Access::Discard)
             .then(|| {

@@ -15,7 +15,7 @@ pub(crate) fn hide_folders(plan: &mut Plan, env: &Env) {
     let mut folders = vec!["/run".into(), "/var/run".into()];
     folders.extend(env::folder(env, "XDG_RUNTIME_DIR"));
     for folder in plan.existing(&folders) {
-        if plan.shows(&folder) && !plan.rules.contains_key(&folder) {
+        if plan.rule_at(&folder) == Rule::Read && folder != plan.tree && folder.parent().is_some() {
             plan.narrow(folder, Rule::Hide);
         }
     }
@@ -26,18 +26,20 @@ pub(crate) fn hide_folders(plan: &mut Plan, env: &Env) {
     }
 }
 
-/// Hides each socket that is bound on the host and still in view.
-pub(crate) fn hide_bound(plan: &mut Plan) {
+/// Hides each socket still in view that is bound on the host, or that a variable names.
+pub(crate) fn hide_bound(plan: &mut Plan, env: &Env) {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let bound: BTreeSet<&Path> =
         table.split(|&byte| byte == b'\n').filter_map(bound_path).collect();
-    for path in bound.into_iter().map(resolve) {
+    // A socket that was mounted into a container is not in that container's table.
+    let named: Vec<_> = env::paths(env).filter(|path| is_socket(path)).collect();
+    for path in bound.into_iter().chain(named.iter().map(PathBuf::as_path)).map(resolve) {
         if !plan.shows(&path) {
             continue;
         }
         // Some servers, ssh among them, bind under one name and then move to another beside it.
         let candidates = if path.exists() { vec![path] } else { siblings(&path) };
-        for socket in candidates.into_iter().filter(|path| is_socket(path)) {
+        for socket in candidates.into_iter().filter(|path| is_socket(path) && !path.is_symlink()) {
             plan.narrow(socket, Rule::Hide);
         }
     }
@@ -55,5 +57,5 @@ fn siblings(path: &Path) -> Vec<PathBuf> {
 }
 
 fn is_socket(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket())
+    path.metadata().is_ok_and(|metadata| metadata.file_type().is_socket())
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::plan::{Plan, Rule, resolve};
+use crate::scratch::open_up;
 
 /// How many refused versions of one path are kept. The last is overwritten.
 const MAX_KEPT: u32 = 100;
@@ -80,6 +81,9 @@ impl Drop for Tripwire {
 }
 
 fn set_aside(path: PathBuf) -> PathBuf {
+    if let Some((parent, Ok(metadata))) = path.parent().map(|parent| (parent, parent.metadata())) {
+        let _ = open_up(parent, &metadata, 0o700);
+    }
     let name = |number| path.with_added_extension(format!("refused-{number}"));
     let free = (1..MAX_KEPT).map(name).find(|name| name.symlink_metadata().is_err());
     let _ = fs::rename(&path, free.unwrap_or_else(|| name(MAX_KEPT)));
