@@ -32,10 +32,24 @@ pub(crate) struct Bubblewrap {
     pub(crate) program: PathBuf,
     /// Root does without one if it can, since other users' files would be out of its reach there.
     pub(crate) user_namespace: bool,
-    pub(crate) overlay: bool,
+    pub(crate) overlay: Option<Mounter>,
     /// Joins the member's network. Without it, each command has a network of its own.
     pub(crate) nsenter: Option<PathBuf>,
 }
+
+/// Who mounts an overlay.
+#[derive(Debug, Clone)]
+pub(crate) enum Mounter {
+    /// These programs, before bubblewrap starts. They can ask for `volatile`, without which the overlay waits for the
+    /// disk for each file that is changed, and flushes the whole file system at the end.
+    UtilLinux { unshare: PathBuf, mount: PathBuf },
+    /// Bubblewrap itself, which some systems trust more than `unshare`.
+    Bubblewrap,
+}
+
+/// Takes an overlay's folder and the `mount` program. Relative names spare quoting paths in the options.
+const MOUNT: &str = r#"(cd "$1" && exec "$2" -n -c -t overlay overlay merged \
+    -o volatile,userxattr,lowerdir=lower,upperdir=upper,workdir=work) && shift 2 && exec "$@""#;
 
 impl Bubblewrap {
     /// What about `tree` rules out an overlay on it, if anything.
@@ -75,18 +89,31 @@ impl Bubblewrap {
                 "more than {MAX_MOUNTS} paths are hidden, read-only or writable"
             )));
         }
-        let mut line = Line(vec![self.program.clone().into()]);
+        let mut line = Line(Vec::new());
+        if let (Some(overlay), Some(Mounter::UtilLinux { unshare, mount })) =
+            (overlay, &self.overlay)
+        {
+            line.0.extend([unshare.into(), "--mount".into()]);
+            line.0.extend(self.user_namespace.then(|| "--map-root-user".into()));
+            line.0.extend(env::script_runner(env, MOUNT));
+            line.0.extend([overlay.folder().into(), mount.into()]);
+        }
+        line.0.push(self.program.clone().into());
         line.add("--unshare-pid", []).add("--as-pid-1", []).add("--unshare-ipc", []);
         if self.user_namespace {
-            line.add("--unshare-user", []);
+            let (user, group) = (geteuid().as_raw().to_string(), getegid().as_raw().to_string());
+            line.add("--unshare-user", [])
+                .add("--uid", [user.as_ref()])
+                .add("--gid", [group.as_ref()]);
         }
         if !plan.network && self.nsenter.is_none() {
             line.add("--unshare-net", []);
         }
-        line.mounts(plan, overlay, tmp);
+        line.mounts(plan, overlay.zip(self.overlay.as_ref()), tmp);
+        line.add("--cap-drop", ["ALL".as_ref()]);
         if geteuid().is_root() {
             // Root needs no capability to write kernel settings.
-            line.add("--ro-bind", [Path::new("/proc/sys"); 2]).add("--cap-drop", ["ALL".as_ref()]);
+            line.add("--ro-bind", [Path::new("/proc/sys"); 2]);
             for capability in ROOT_CAPABILITIES {
                 line.add("--cap-add", [capability.as_ref()]);
             }
@@ -106,11 +133,14 @@ impl Line {
         self
     }
 
-    fn mounts(&mut self, plan: &Plan, overlay: Option<&Overlay>, tmp: &Path) {
+    fn mounts(&mut self, plan: &Plan, overlay: Option<(&Overlay, &Mounter)>, tmp: &Path) {
         let mut emptied = Vec::new();
         for (path, rule) in &plan.rules {
             match (rule, overlay) {
-                (Rule::Overlay, Some(overlay)) => self
+                (Rule::Overlay, Some((overlay, Mounter::UtilLinux { .. }))) => {
+                    self.add("--bind", [&overlay.merged(), path])
+                }
+                (Rule::Overlay, Some((overlay, Mounter::Bubblewrap))) => self
                     .add("--overlay-src", [path])
                     .add("--overlay", [&overlay.upper(), &overlay.work(), path]),
                 (Rule::Read | Rule::Overlay, _) => self.add("--ro-bind", [path, path]),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::fs::{MetadataExt, chown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -74,6 +74,8 @@ impl Overlay {
     pub(crate) fn new(host: &Arc<Scratch>, tree: &Path) -> io::Result<Self> {
         let overlay = Self { tree: tree.to_owned(), scratch: host.child("overlay-")? };
         let upper = overlay.upper();
+        symlink(tree, overlay.folder().join("lower"))?;
+        fs::create_dir(overlay.merged())?;
         fs::create_dir(overlay.work())?;
         fs::create_dir(&upper)?;
         // The command sees the upper folder's mode and owner as the tree's. Only root can give the folder away.
@@ -85,12 +87,21 @@ impl Overlay {
         Ok(overlay)
     }
 
+    /// Holds `lower`, a symlink to the tree, and the folders `upper`, `work` and `merged`.
+    pub(crate) fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub(crate) fn merged(&self) -> PathBuf {
+        self.folder().join("merged")
+    }
+
     pub(crate) fn upper(&self) -> PathBuf {
-        self.scratch.path().join("upper")
+        self.folder().join("upper")
     }
 
     pub(crate) fn work(&self) -> PathBuf {
-        self.scratch.path().join("work")
+        self.folder().join("work")
     }
 
     pub(crate) fn is_written(&self) -> bool {

@@ -203,8 +203,8 @@ async fn sandbox_end(
     };
     process.end_children();
     if let Some((_, false)) = ending {
-        // Unmounting an overlay flushes the whole file system, which takes long on a busy disk. Nothing is left that
-        // could write, so the result need not wait for it.
+        // Unmounting an overlay can flush the whole file system, which takes long on a busy disk. Nothing is left
+        // that could write, so the result need not wait for it.
         tokio::spawn(async move { timeout(DYING_TIME, process.wait()).await });
     } else {
         let _ = timeout(DYING_TIME, process.wait()).await;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::bubblewrap::Bubblewrap;
+use crate::bubblewrap::{Bubblewrap, Mounter};
 use crate::changes::{Change, ChangeKind};
 use crate::confinement::{Access, Confinement};
 use crate::env::{self, Env, SYSTEM_PATH};
@@ -51,11 +51,11 @@ impl Sandbox {
     #[must_use]
     pub fn for_tree(self, tree: &Path) -> Self {
         if let Backend::Bubblewrap(bubblewrap, host) = &*self.backend
-            && bubblewrap.overlay
+            && bubblewrap.overlay.is_some()
             && let Some(obstacle) = bubblewrap.overlay_obstacle(tree)
         {
             let backend = Backend::Bubblewrap(
-                Bubblewrap { overlay: false, ..bubblewrap.clone() },
+                Bubblewrap { overlay: None, ..bubblewrap.clone() },
                 Arc::clone(host),
             );
             return self.with(
@@ -70,7 +70,7 @@ impl Sandbox {
     pub fn level(&self) -> Level {
         match &*self.backend {
             Backend::None => Level::Unconfined,
-            Backend::Bubblewrap(bubblewrap, _) if bubblewrap.overlay => Level::Overlay,
+            Backend::Bubblewrap(bubblewrap, _) if bubblewrap.overlay.is_some() => Level::Overlay,
             Backend::Bubblewrap(..) | Backend::Seatbelt => Level::Confined,
         }
     }
@@ -152,6 +152,8 @@ impl Sandbox {
 fn ways(program: &Path, env: &Env) -> Vec<Bubblewrap> {
     let user_namespaces: &[bool] =
         if rustix::process::geteuid().is_root() { &[false, true] } else { &[true] };
+    let util_linux = env::find(env, "unshare").zip(env::find(env, "mount"));
+    let util_linux = util_linux.map(|(unshare, mount)| Mounter::UtilLinux { unshare, mount });
     let mut ways = Vec::new();
     for &user_namespace in user_namespaces {
         for nsenter in env::find_standard(env, "nsenter").map(Some).into_iter().chain([None]) {
@@ -161,7 +163,15 @@ fn ways(program: &Path, env: &Env) -> Vec<Bubblewrap> {
                 overlay,
                 nsenter: nsenter.clone(),
             };
-            ways.extend([true, false].map(way));
+            ways.extend(
+                util_linux
+                    .iter()
+                    .cloned()
+                    .chain([Mounter::Bubblewrap])
+                    .map(Some)
+                    .chain([None])
+                    .map(way),
+            );
         }
     }
     ways
@@ -169,7 +179,7 @@ fn ways(program: &Path, env: &Env) -> Vec<Bubblewrap> {
 
 /// What `way` lacks, given how the way before it failed.
 fn shortfall(way: &Bubblewrap, failure: &str) -> Option<String> {
-    let overlay = (!way.overlay).then(|| {
+    let overlay = way.overlay.is_none().then(|| {
         format!("there is no overlay ({failure}); it needs bubblewrap 0.11 and Linux 5.11")
     });
     let network = way.nsenter.is_none().then(|| {

@@ -35,7 +35,7 @@ async fn without_bubblewrap_commands_run_unconfined_and_transactions_are_refused
 }
 
 #[tokio::test]
-async fn an_older_bubblewrap_still_confines() {
+async fn an_older_bubblewrap_alone_still_confines() {
     let (member, _installer) =
         with_bwrap(r#"case "$*" in *--overlay-src*) echo Unknown option >&2; exit 1; esac"#).await;
     assert_eq!(member.sandbox.level(), Level::Confined);
@@ -45,7 +45,7 @@ async fn an_older_bubblewrap_still_confines() {
 }
 
 #[tokio::test]
-async fn where_namespaces_need_a_user_namespace_one_is_used() {
+async fn bubblewrap_alone_gives_an_overlay_even_if_it_needs_a_user_namespace() {
     let (member, _installer) =
         with_bwrap(r#"case "$*" in *--unshare-user*) ;; *) exit 1; esac"#).await;
     assert_eq!((member.sandbox.level(), member.sandbox.shortfall()), (Level::Overlay, None));
@@ -64,4 +64,16 @@ async fn a_tree_with_mounts_inside_gets_no_overlay() {
     let member = Member::new().await;
     assert_eq!(member.sandbox.clone().for_tree(&member.tree).level(), Level::Overlay);
     assert_eq!(member.sandbox.for_tree("/dev".as_ref()).level(), Level::Confined);
+}
+
+#[tokio::test]
+async fn util_linux_mounts_an_overlay_that_does_not_wait_for_the_disk() {
+    let member = Member::new().await;
+    let printed = member
+        .prints("findmnt -no OPTIONS -T .; id -u; id -g", &member.confine(Access::Discard))
+        .await;
+    assert!(
+        printed.contains("volatile") && printed.ends_with(&member.host("echo; id -u; id -g")),
+        "{printed}"
+    );
 }
