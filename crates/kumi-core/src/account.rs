@@ -61,8 +61,8 @@ pub struct Account {
     pub usage: Usage,
     /// The cost of those tokens.
     pub cost: Money,
-    /// What the same tokens would have cost more without the providers' caches.
-    pub saved: Money,
+    /// What the same tokens would have cost without the providers' caches.
+    pub uncached_cost: Money,
     /// Requests that were answered.
     pub requests: u64,
     /// Requests in flight at their worst, and the prompts of those that never reported.
@@ -78,8 +78,8 @@ pub struct Bill {
     pub usage: Usage,
     /// Their cost.
     pub cost: Money,
-    /// What the cache saved.
-    pub saved: Money,
+    /// Their cost had there been no cache.
+    pub uncached_cost: Money,
 }
 
 impl Account {
@@ -102,13 +102,25 @@ impl Account {
     pub fn charge(&mut self, bill: &Bill, answered: bool) {
         self.usage += bill.usage;
         self.cost += bill.cost;
-        self.saved += bill.saved;
+        self.uncached_cost += bill.uncached_cost;
         self.requests += u64::from(answered);
+    }
+
+    /// What the providers' caches have saved, less what writing to them cost.
+    pub fn saved(&self) -> Money {
+        self.uncached_cost.saturating_sub(self.cost)
     }
 
     pub(crate) fn restart_clock(&mut self) {
         self.turns = 0;
         self.since = None;
+    }
+
+    /// Whether what is spent and set aside is within `cap`.
+    pub(crate) fn is_within(&self, cap: &Cap) -> bool {
+        let tokens = self.usage.total_tokens().saturating_add(self.held.tokens);
+        cap.cost.is_none_or(|cap| self.cost + self.held.cost <= cap)
+            && cap.tokens.is_none_or(|cap| tokens <= cap)
     }
 
     /// How many of the quoted output tokens fit under `cap`, if at least `fewest` do.

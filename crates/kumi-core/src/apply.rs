@@ -6,7 +6,7 @@ use crate::task::Attempt;
 use crate::{
     Account, Activity, Actor, Address, ApprovalId, Bill, Blame, Departure, Event, Handover, Mail,
     Member, MemberName, Origin, PermissionMode, Phase, Profile, Question, Record, Release,
-    Reservation, Stage, Task, TaskId, TaskSpec, Team, Ticket, Until, Wait,
+    Reservation, Stage, Task, TaskId, TaskSpec, Team, Ticket, Until, Verdict, Wait,
 };
 
 impl Team {
@@ -23,6 +23,7 @@ impl Team {
         match event {
             Event::TermsSet { terms } => self.terms = terms.clone(),
             Event::PhaseChanged { phase } => self.phase = phase.clone(),
+            Event::Briefed { text } => self.briefing = Some(text.clone()),
             Event::Resumed => self.restart_clocks(),
             Event::MailSent { mail } => self.post(mail),
             Event::ExchangeCutOff { .. } => self.counters.cut_off = true,
@@ -42,9 +43,9 @@ impl Team {
                 });
             }
             Event::ApprovalAnswered { approval, verdict, .. } => {
-                self.close_approval(*approval, verdict.approved);
+                self.close_approval(*approval, Some(verdict));
             }
-            Event::ApprovalWithdrawn { approval } => self.close_approval(*approval, false),
+            Event::ApprovalWithdrawn { approval } => self.close_approval(*approval, None),
             Event::RequestQueued { ticket, reservation } => {
                 self.counters.tickets = ticket.0;
                 self.queued.insert(*ticket, reservation.clone());
@@ -52,6 +53,10 @@ impl Team {
                 self.edit_member(&reservation.member, |member| member.waits.push(wait));
             }
             Event::RequestGranted { ticket, max_tokens } => self.grant(*ticket, *max_tokens),
+            Event::AttemptBilled { ticket, bill } => {
+                let reservation = self.in_flight[ticket].clone();
+                self.each_account(&reservation, |account| account.charge(bill, false));
+            }
             Event::RequestEnded { ticket, bill, answered, .. } => {
                 self.settle_request(*ticket, bill.as_ref(), *answered);
             }
@@ -75,6 +80,14 @@ impl Team {
             Event::MemberRevived { member } => {
                 self.edit_member(member, |member| member.activity = Activity::Idle);
             }
+            Event::ResetAsked { member, reset } => {
+                self.edit_member(member, |member| member.reset = Some(reset.clone()));
+            }
+            Event::ResetDone { member } => self.edit_member(member, |member| member.reset = None),
+            Event::RequestDelayed { member, cause, .. } => {
+                self.members[member].backing_off = Some(cause.clone());
+            }
+            Event::RequestEnded { member, .. } => self.members[member].backing_off = None,
             Event::Notified { member, notice } => self.notify(member, notice.clone()),
             Event::Delivered { member } => self.empty_inbox(member),
             Event::BatchEnded { member } => self.finish(member, Until::BatchEnds),
@@ -177,11 +190,16 @@ impl Team {
         self.index.task(task, true);
         self.counters.tree_epoch += u64::from(was_dirty && !task.is_dirty());
         if task.is_met() != was_met {
-            for blocked in task.blocks.clone() {
-                self.edit_task(&blocked, |blocked| {
-                    blocked.unmet = if was_met { blocked.unmet + 1 } else { blocked.unmet - 1 };
-                });
-            }
+            self.recount_blockers(id);
+        }
+    }
+
+    fn recount_blockers(&mut self, id: &TaskId) {
+        let met = self.tasks[id].is_met();
+        for blocked in self.tasks[id].blocks.clone() {
+            self.edit_task(&blocked, |task| {
+                task.unmet = if met { task.unmet - 1 } else { task.unmet + 1 }
+            });
         }
     }
 
@@ -189,6 +207,7 @@ impl Team {
         let creator = profile.creator.member().map(|name| &self.members[name]);
         let depth = creator.map_or(0, |creator| creator.depth + 1);
         let mut member = Member::new(profile.clone(), depth, self.counters.events);
+        member.briefing.clone_from(&self.briefing);
         if let Some(namesake) = self.members.get(member.name()) {
             member.account = namesake.account.clone();
             member.tasks.clone_from(&namesake.tasks);
@@ -256,6 +275,7 @@ impl Team {
         self.edit_member(name, |member| {
             member.activity = Activity::Idle;
             member.idle_since = now;
+            member.verdicts.clear();
             if idle_hooks && member.is_teammate() {
                 member.idle_check = IdleCheck::Due;
             }
@@ -287,10 +307,15 @@ impl Team {
         }
     }
 
-    fn close_approval(&mut self, id: ApprovalId, approved: bool) {
+    fn close_approval(&mut self, id: ApprovalId, verdict: Option<&Verdict>) {
         let Some(approval) = self.approvals.remove(&id) else { return };
         self.end_wait(&approval.member, &Wait::Approval { approval: id });
-        if approved && matches!(approval.question, Question::Plan { .. }) {
+        self.members[&approval.member]
+            .verdicts
+            .extend(verdict.map(|verdict| (id, verdict.clone())));
+        if verdict.is_some_and(|verdict| verdict.approved)
+            && matches!(approval.question, Question::Plan { .. })
+        {
             self.edit_member(&approval.member, |member| {
                 member.plan_approved = true;
                 let mode = &mut member.profile.spec.permission_mode;

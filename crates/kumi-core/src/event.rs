@@ -1,13 +1,14 @@
 //! Everything that can happen to a team. Its state is the sum of these, in order.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::notice::Notice;
 use crate::{
     Actor, Approval, ApprovalId, Bill, Departure, Gate, JobId, LimitReached, Mail, MailId,
-    MemberName, Note, Origin, PermissionMode, Profile, Reservation, TaskId, TaskSpec, Terms,
+    MemberName, Note, Origin, PermissionMode, Profile, Reservation, Reset, TaskId, TaskSpec, Terms,
     Ticket, Timestamp, Until, Verdict, Wait,
 };
 
@@ -68,6 +69,7 @@ pub enum Release {
 #[allow(missing_docs, reason = "each is a sentence in the past tense; `apply.rs` has its effect")]
 pub enum Event {
     TermsSet { terms: Terms },
+    Briefed { text: Arc<str> },
     Resumed,
     PhaseChanged { phase: Phase },
     Warned { text: String },
@@ -77,6 +79,8 @@ pub enum Event {
     MemberDismissed { member: MemberName },
     MemberLeft { member: MemberName, departure: Departure },
     MemberRevived { member: MemberName },
+    ResetAsked { member: MemberName, reset: Reset },
+    ResetDone { member: MemberName },
     Notified { member: MemberName, notice: Notice },
     Delivered { member: MemberName },
     BatchEnded { member: MemberName },
@@ -116,6 +120,8 @@ pub enum Event {
 
     RequestQueued { ticket: Ticket, reservation: Reservation },
     RequestGranted { ticket: Ticket, max_tokens: u32 },
+    RequestDelayed { member: MemberName, cause: String, millis: u64 },
+    AttemptBilled { ticket: Ticket, bill: Bill },
     RequestEnded { ticket: Ticket, member: MemberName, bill: Option<Bill>, answered: bool },
 }
 

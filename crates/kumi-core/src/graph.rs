@@ -32,6 +32,11 @@ impl Team {
         Ok(plan.tasks)
     }
 
+    /// The tasks that `specs` would become if they were listed now, each with its id.
+    pub fn preview_tasks(&self, specs: Vec<TaskSpec>) -> Result<Vec<(TaskId, TaskSpec)>, Refusal> {
+        Ok(self.plan_tasks(specs)?.into_iter().map(|(id, (spec, _))| (id, spec)).collect())
+    }
+
     /// The tasks that `id` means as a blocker: itself, or the last round of its copies.
     pub(crate) fn meant_by(&self, id: &TaskId) -> Option<&[TaskId]> {
         let task = self.tasks.get(id).map(|task| std::slice::from_ref(&task.id));

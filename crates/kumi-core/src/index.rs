@@ -97,6 +97,8 @@ pub(crate) struct Index {
 
     /// Owners that may be able to start one of their tasks. The scheduler prunes this.
     pub(crate) due: BTreeSet<MemberName>,
+    /// Members that have changed, so that the runtime need wake no others.
+    pub(crate) touched: BTreeSet<MemberName>,
     /// Whether the scheduler may find something new.
     pub(crate) worth_scheduling: bool,
     /// Whether the graph has changed since the tasks were ranked.
@@ -122,6 +124,7 @@ fn mark<T: Ord + Clone>(set: &mut BTreeSet<T>, item: &T, belongs: bool, present:
 impl Index {
     /// Puts `member` into the index, or takes it out.
     pub(crate) fn member(&mut self, member: &Member, present: bool) {
+        self.touched.insert(member.name().clone());
         if !member.is_alive() {
             return;
         }

@@ -13,7 +13,7 @@
 //! let task = TaskSpec { subject: "Write the parser".into(), ..TaskSpec::default() };
 //!
 //! let (formed, _records) =
-//!     team.step(Timestamp(0), |step| step.form(&Actor::User, vec![builder], vec![task]));
+//!     team.step(Timestamp(0), |step| step.form(&Actor::User, None, vec![builder], vec![task]));
 //!
 //! let task = team.task(&formed?[0])?;
 //! assert!(task.is_running());

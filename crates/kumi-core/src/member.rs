@@ -1,11 +1,12 @@
 //! A member: who it is, what it is doing, and what it waits for.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::notice::Notice;
-use crate::{Account, ApprovalId, JobId, MailId, MemberName, MemberSpec, TaskId, Ticket};
+use crate::{Account, ApprovalId, JobId, MailId, MemberName, MemberSpec, TaskId, Ticket, Verdict};
 
 /// Who gives a command.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,6 +182,16 @@ pub enum MemberStatus {
     Failed,
 }
 
+/// A way to start a member's conversation anew.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reset {
+    /// With nothing of the old one.
+    Clear,
+    /// From a summary, which is to dwell on this.
+    Compact(String),
+}
+
 /// How far the `TeammateIdle` hooks are with a member.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum IdleCheck {
@@ -208,6 +219,16 @@ pub struct Member {
     pub leaving: bool,
     /// Whether its plan was approved.
     pub plan_approved: bool,
+    /// Tells it from an earlier member of the same name.
+    pub serial: u64,
+    /// The team's brief and context as they stood when it joined.
+    pub briefing: Option<Arc<str>>,
+    /// What the user has asked to be done to its conversation.
+    pub reset: Option<Reset>,
+    /// Why its request is waiting for the provider, if it is.
+    pub backing_off: Option<String>,
+    /// The answers to the questions that it has asked in this turn.
+    pub(crate) verdicts: Vec<(ApprovalId, Verdict)>,
     pub(crate) depth: u8,
     pub(crate) inbox: Vec<Notice>,
     /// Whether anything in the inbox is worth a request.
@@ -241,6 +262,11 @@ impl Member {
             last_text: String::new(),
             leaving: false,
             plan_approved: false,
+            serial: now,
+            briefing: None,
+            reset: None,
+            backing_off: None,
+            verdicts: Vec::new(),
             depth,
             inbox: Vec::new(),
             urgent: false,
@@ -292,6 +318,11 @@ impl Member {
     /// Whether it may change nothing until a plan of its is approved.
     pub fn owes_plan(&self) -> bool {
         self.profile.spec.require_plan.is_some() && !self.plan_approved
+    }
+
+    /// The answer to a question that it asked in this turn.
+    pub fn verdict(&self, id: ApprovalId) -> Option<&Verdict> {
+        self.verdicts.iter().find(|(asked, _)| *asked == id).map(|(_, verdict)| verdict)
     }
 
     /// Whether it is in a turn, or has a reason to start one.

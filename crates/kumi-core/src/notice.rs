@@ -14,7 +14,7 @@ use crate::{
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[allow(missing_docs, reason = "`Team::word` says what each one means")]
 pub enum Notice {
-    Prompt { from: Actor, text: String },
+    Begin,
     Mail { mail: MailId },
     Report { from: MemberName, text: String, awaited: bool },
     Assignment { task: TaskId },
@@ -143,8 +143,10 @@ impl Team {
         let others = |note: &&Note| note.author != *member.name() || member.roster_seen.is_none();
         let notes = word_notes(self.notes[member.notes_seen..].iter().filter(others));
         let share = result_share(member.inbox.len());
-        let inbox = member.inbox.iter().map(|notice| self.word(notice, share));
-        roster.into_iter().chain(notes).map(|text| Input::from_kumi(&text)).chain(inbox).collect()
+        let inbox = member.inbox.iter().filter_map(|notice| self.word(notice, share));
+        let prompt = word_prompt(member).filter(|_| member.roster_seen.is_none());
+        let background = roster.into_iter().chain(notes).map(|text| Input::from_kumi(&text));
+        background.chain(prompt).chain(inbox).collect()
     }
 
     /// What `member` must be told again when its conversation starts anew.
@@ -164,14 +166,17 @@ impl Team {
         if !member.waits.is_empty() {
             parts.push(format!("You wait for {}.", member.waits.iter().collect::<Listed>()));
         }
-        parts.iter().map(|text| Input::from_kumi(text)).collect()
+        word_prompt(member)
+            .into_iter()
+            .chain(parts.iter().map(|text| Input::from_kumi(text)))
+            .collect()
     }
 
-    fn word(&self, notice: &Notice, share: usize) -> Input {
+    fn word(&self, notice: &Notice, share: usize) -> Option<Input> {
         let text = match notice {
-            Notice::Prompt { from, text } => return Input::said(from, "", text),
-            Notice::Mail { mail } => return word_mail(self.letter(*mail)),
-            Notice::Report { from, text, .. } => return Input::said(&from.into(), "", text),
+            Notice::Begin => return None,
+            Notice::Mail { mail } => return Some(word_mail(self.letter(*mail))),
+            Notice::Report { from, text, .. } => return Some(Input::said(&from.into(), "", text)),
             Notice::Assignment { task } => self.word_assignment(&self.tasks[task]),
             Notice::Reminder { task } => format!(
                 "Task {task} is still open. If it is done, call TaskUpdate with status \
@@ -193,7 +198,7 @@ impl Team {
             Notice::Restarted => "Kumi was restarted. Carry on where you left off.".to_owned(),
             Notice::Settled { stuck } => self.word_settled(stuck),
         };
-        Input::from_kumi(&text)
+        Some(Input::from_kumi(&text))
     }
 
     fn word_roster(&self) -> String {
@@ -324,6 +329,11 @@ impl Team {
 /// How many bytes each of `count` results may take in one notice.
 fn result_share(count: usize) -> usize {
     (limits::RESULTS_BYTES / count.max(1)).max(200)
+}
+
+fn word_prompt(member: &Member) -> Option<Input> {
+    let prompt = member.profile.spec.prompt.as_deref().filter(|text| !text.trim().is_empty())?;
+    Some(Input::said(&member.profile.creator, "", prompt))
 }
 
 fn word_terms(task: &Task, text: &mut String) {

@@ -87,6 +87,8 @@ pub enum Refusal {
          decide with what you know, finish your work and end your turn"
     )]
     CutOff,
+    #[error("that member has no plan that waits for approval")]
+    NoPlan,
     #[error("there is no open approval {id}; the open ones are: {known}")]
     UnknownApproval { id: ApprovalId, known: Listed },
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -17,6 +18,7 @@ use crate::{
 pub struct Team {
     pub(crate) terms: Terms,
     pub(crate) phase: Phase,
+    pub(crate) briefing: Option<Arc<str>>,
     pub(crate) members: IndexMap<MemberName, Member>,
     pub(crate) tasks: IndexMap<TaskId, Task>,
     /// The copies that `each` and `rounds` made, round by round.
@@ -202,6 +204,9 @@ impl Team {
         if let Some(departure) = member.departure() {
             return Some(departure.to_string());
         }
+        if let Some(cause) = &member.backing_off {
+            return Some(format!("backing off: {cause}"));
+        }
         if !member.is_busy() && !member.waits.is_empty() {
             return Some(format!("waiting for {}", member.waits.iter().collect::<Listed>()));
         }
@@ -230,12 +235,14 @@ impl Team {
         if let Some(holder) = self.overlapping_hold(task) {
             return Some(format!("changes files that task {} holds", holder.id));
         }
-        match task.owner() {
-            Some(owner) if self.live_member(owner.as_str()).is_err() => {
-                Some(format!("is for {owner}, who is not in the team"))
+        let Some(owner) = task.owner() else {
+            return (!self.anybody_fits(task)).then(|| "fits no teammate".to_owned());
+        };
+        match self.live_member(owner.as_str()) {
+            Ok(member) => {
+                member.tasks.first().map(|id| format!("waits for {owner} to finish task {id}"))
             }
-            None if !self.anybody_fits(task) => Some("fits no teammate".to_owned()),
-            _ => None,
+            Err(_) => Some(format!("is for {owner}, who is not in the team")),
         }
     }
 
@@ -245,6 +252,11 @@ impl Team {
             .filter(|blocker| !blocker.is_met())
             .map(|blocker| format!("{} ({})", blocker.id, blocker.status()))
             .collect()
+    }
+
+    /// The members whose state has changed since this was last called.
+    pub fn take_touched(&mut self) -> impl Iterator<Item = MemberName> + use<> {
+        std::mem::take(&mut self.index.touched).into_iter()
     }
 
     /// The members with a wait that matches.

@@ -4,7 +4,7 @@ use super::{Step, check_text};
 use crate::notice::Notice;
 use crate::{
     Actor, Approval, ApprovalId, Approver, Event, Member, MemberName, PermissionMode, Question,
-    Refusal, Verdict, Wait,
+    Refusal, Team, Verdict, Wait,
 };
 
 impl Step<'_> {
@@ -70,7 +70,9 @@ impl Step<'_> {
             _ => false,
         });
     }
+}
 
+impl Team {
     /// The plan of `name`'s that waits for a decision.
     pub fn pending_plan(&self, name: &MemberName) -> Option<ApprovalId> {
         let is_plan =

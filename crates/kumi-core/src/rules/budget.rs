@@ -23,6 +23,20 @@ impl Step<'_> {
         }
     }
 
+    /// Notes that a request in flight is waiting for its provider.
+    pub fn request_delayed(&mut self, member: &MemberName, cause: String, millis: u64) {
+        self.emit(Event::RequestDelayed { member: member.clone(), cause, millis });
+    }
+
+    /// Charges a failed attempt, and says whether the reservation still covers another.
+    pub fn attempt_billed(&mut self, ticket: Ticket, bill: Bill) -> bool {
+        if !self.in_flight.contains_key(&ticket) {
+            return false;
+        }
+        self.emit(Event::AttemptBilled { ticket, bill });
+        self.ceilings(&self.in_flight[&ticket]).all(|(_, account, cap)| account.is_within(&cap))
+    }
+
     /// Grants what fits. If nothing is in flight even so, returns the limit that is in the way.
     pub(super) fn grant_requests(&mut self) -> Option<LimitReached> {
         let mut limit = None;
@@ -41,27 +55,38 @@ impl Step<'_> {
     }
 
     fn room(&self, reservation: &Reservation, fewest: u32) -> Result<u32, LimitReached> {
-        let Reservation { member: name, task, quote } = reservation;
-        let room = |account: &Account, cap: &Cap, payer: Payer| {
-            let room = account.room(cap, quote, fewest, self.now);
-            room.map_err(|measure| LimitReached { payer, measure })
-        };
-        let member = &self.members[name];
+        self.ceilings(reservation).try_fold(u32::MAX, |tokens, (payer, account, cap)| {
+            let room = account.room(&cap, &reservation.quote, fewest, self.now);
+            room.map(|room| room.min(tokens)).map_err(|measure| LimitReached { payer, measure })
+        })
+    }
+
+    /// Every ceiling that a request is under, with what has been used of it.
+    fn ceilings(&self, request: &Reservation) -> impl Iterator<Item = (Payer, &Account, Cap)> {
+        let member = &self.members[&request.member];
         // A subagent that runs out of turns does not pause the team: it answers with what it has.
         let own_turns = member.profile.spec.max_turns.filter(|_| !member.is_subagent());
         let turns = own_turns.map(|turns| turns.get().into()).or(self.terms.member.turns);
-        let member_cap = Cap { turns, ..self.terms.member };
-
-        let mut tokens = room(&self.account, &self.terms.run, Payer::Run)?;
-        tokens = tokens.min(room(&member.account, &member_cap, Payer::Member(name.clone()))?);
-        if let Some(id) = task {
-            let account = &self.tasks[id].account;
-            tokens = tokens.min(room(account, &self.terms.task, Payer::Task(id.clone()))?);
-        }
-        if quote.price.is_none() && self.terms.run.tokens.is_none() {
-            let cap = Cap { tokens: Some(limits::UNPRICED_TOKENS), ..Cap::default() };
-            tokens = tokens.min(room(&self.unpriced, &cap, Payer::Run)?);
-        }
-        Ok(tokens)
+        let task = request
+            .task
+            .as_ref()
+            .map(|id| (Payer::Task(id.clone()), &self.tasks[id].account, self.terms.task));
+        let unpriced =
+            (request.quote.price.is_none() && self.terms.run.tokens.is_none()).then(|| {
+                (
+                    Payer::Run,
+                    &self.unpriced,
+                    Cap { tokens: Some(limits::UNPRICED_TOKENS), ..Cap::default() },
+                )
+            });
+        let always = [
+            (Payer::Run, &self.account, self.terms.run),
+            (
+                Payer::Member(request.member.clone()),
+                &member.account,
+                Cap { turns, ..self.terms.member },
+            ),
+        ];
+        always.into_iter().chain(task).chain(unpriced)
     }
 }

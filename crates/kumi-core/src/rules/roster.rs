@@ -6,13 +6,13 @@ use super::{Step, check_length};
 use crate::notice::Notice;
 use crate::{
     Activity, Actor, Departure, Event, Kind, Member, MemberName, Origin, PermissionMode, Profile,
-    Refusal, Release, Stage, TaskId, TaskSpec, Until, Wait, limits,
+    Refusal, Release, Reset, Stage, TaskId, TaskSpec, Until, Wait, limits,
 };
 
 impl Step<'_> {
-    /// Adds a member, which starts at once if it has a `prompt` and otherwise waits for work.
-    pub fn spawn(&mut self, profile: Profile, prompt: Option<String>) -> Result<(), Refusal> {
-        prompt.as_deref().map_or(Ok(()), check_length)?;
+    /// Adds a member, which starts at once if it has a prompt and otherwise waits for work.
+    pub fn spawn(&mut self, profile: Profile) -> Result<(), Refusal> {
+        let prompted = has_prompt(&profile);
         let (name, creator) = (profile.spec.name.clone(), profile.creator.clone());
         let retirees = self.check_room(&creator, std::slice::from_ref(&profile))?;
         let wait = match profile.kind {
@@ -22,19 +22,22 @@ impl Step<'_> {
         // The lead hears from its teammates in batches; anybody else waits for the answer.
         let awaited = !creator.directs() || matches!(wait, Wait::Subagent { .. });
         self.admit(retirees, vec![profile]);
-        if let Some(text) = prompt.filter(|text| !text.trim().is_empty()) {
+        if prompted {
             if let Some(creator) = creator.member().filter(|_| awaited) {
                 self.begin_wait(creator, wait);
             }
-            self.notify(&name, Notice::Prompt { from: creator, text });
+            self.notify(&name, Notice::Begin);
         }
         Ok(())
     }
 
     /// Adds members and their tasks, all or none. Every owner and reviewer must be a member.
+    ///
+    /// They and all who join later share the `briefing`.
     pub fn form(
         &mut self,
         by: &Actor,
+        briefing: Option<&str>,
         members: Vec<Profile>,
         tasks: Vec<TaskSpec>,
     ) -> Result<Vec<TaskId>, Refusal> {
@@ -57,12 +60,14 @@ impl Step<'_> {
             return Err(Refusal::TooManyMembers(self.terms.max_members));
         }
         // With no task to start from, a member's prompt is its work.
-        let prompted = members.iter().filter(|m| tasks.is_empty() && m.spec.prompt.is_some());
+        let prompted = members.iter().filter(|m| tasks.is_empty() && has_prompt(m));
         let prompted: Vec<_> = prompted.map(|profile| profile.spec.name.clone()).collect();
+        if let Some(text) = briefing {
+            self.emit(Event::Briefed { text: text.into() });
+        }
         self.admit(retirees, members);
         for name in prompted {
-            let text = "Do what your instructions say, then report.".to_owned();
-            self.notify(&name, Notice::Prompt { from: by.clone(), text });
+            self.notify(&name, Notice::Begin);
         }
         Ok(self.list_tasks(by, tasks, Until::BatchEnds))
     }
@@ -75,6 +80,7 @@ impl Step<'_> {
         }
         let mut names = HashSet::new();
         for Profile { spec, kind, .. } in joiners {
+            spec.prompt.as_deref().map_or(Ok(()), check_length)?;
             let in_use = self.members.get(&spec.name).is_some_and(Member::is_alive);
             if in_use || !names.insert(&spec.name) || spec.name.is_lead() != (*kind == Kind::Lead) {
                 return Err(Refusal::NameTaken(spec.name.clone()));
@@ -123,6 +129,18 @@ impl Step<'_> {
         let member = self.member(name)?.name().clone();
         self.emit(Event::MemberChanged { member, model, mode });
         Ok(())
+    }
+
+    /// Has a member's conversation started anew before its next request.
+    pub fn reset(&mut self, name: &str, reset: Reset) -> Result<(), Refusal> {
+        let member = self.live_member(name)?.name().clone();
+        self.emit(Event::ResetAsked { member, reset });
+        Ok(())
+    }
+
+    /// Notes that a member's conversation has started anew.
+    pub fn reset_done(&mut self, name: &MemberName) {
+        self.emit(Event::ResetDone { member: name.clone() });
     }
 
     /// Stops a member now, whatever it is doing, and frees its tasks.
@@ -285,4 +303,8 @@ impl Step<'_> {
         }
         failed
     }
+}
+
+fn has_prompt(profile: &Profile) -> bool {
+    profile.spec.prompt.as_ref().is_some_and(|text| !text.trim().is_empty())
 }

@@ -50,13 +50,28 @@ impl Team {
         self.roster().any(|member| member.is_teammate() && self.would_offer(member, task))
     }
 
+    /// A member whose own task is at its gates, or is waiting, may still review another's.
+    fn may_review(&self, member: &Member) -> bool {
+        member.is_resting() && member.tasks.iter().all(|id| self.tasks[id].reviews().is_none())
+    }
+
+    /// A review that has lost its reviewer, and a teammate that could stand in.
+    fn next_stand_in(&self) -> Option<(TaskId, MemberName)> {
+        let mut reviews = self.index.ready_unowned.iter().flat_map(|(_, tasks)| {
+            let tasks = tasks.iter().map(|priority| &self.tasks[&priority.task]);
+            tasks.take_while(|task| task.reviews().is_some())
+        });
+        reviews.find_map(|review| {
+            let fits =
+                |m: &&Member| m.is_teammate() && self.may_review(m) && self.would_offer(m, review);
+            Some((review.id.clone(), self.roster().find(fits)?.name().clone()))
+        })
+    }
+
     /// The first of its own ready tasks that `member` could start now.
     fn next_owned(&self, member: &Member) -> Option<&Priority> {
-        // A member whose own task is at its gates, or is waiting, may still review another's.
-        let reviewing = |id: &TaskId| self.tasks[id].reviews().is_some();
-        let may_review = member.is_resting() && !member.tasks.iter().any(reviewing);
         let may_start = |task: &Task| match task.reviews() {
-            Some(_) => may_review,
+            Some(_) => self.may_review(member),
             None => member.is_free() && self.overlapping_hold(task).is_none(),
         };
         let ready = self.index.ready_owned.get(member.name());
@@ -113,7 +128,7 @@ impl Step<'_> {
             self.team.rank_tasks();
         }
         self.start_owned();
-        while let Some((task, member)) = self.next_unowned() {
+        while let Some((task, member)) = self.next_stand_in().or_else(|| self.next_unowned()) {
             self.assign(task, &member);
         }
         self.team.index.worth_scheduling = false;
