@@ -11,11 +11,14 @@ use crate::http::HttpProvider;
 use crate::info::LONG_CONTEXT_SUFFIX;
 use crate::pool::Pool;
 use crate::settings::ProviderEntry;
-use crate::{Endpoint, Error, ErrorKind, Model, ModelInfo, ProviderSettings};
+use crate::{Endpoint, Error, ErrorKind, Model, ModelInfo, ProviderSettings, WireFormat};
 
 pub(crate) const ANTHROPIC: &str = "anthropic";
 pub(crate) const OPENAI: &str = "openai";
 pub(crate) const LOCAL: &str = "local";
+
+/// The shortest prefix that an unlisted model is taken to cache, in a format that defines a shared cache.
+const USUAL_MIN_CACHEABLE: u64 = 1024;
 
 /// Claude Code's names for models, each with its line. The newest of a line is listed first in the data.
 const ALIASES: [(&str, &str); 6] = [
@@ -162,12 +165,16 @@ impl Catalog {
 
     fn describe(&self, provider: &str, id: &str) -> ModelInfo {
         let source = &self.providers[provider];
+        let format = source.custom.format.or(source.built_in.format);
         let mut info = ModelInfo::new(provider, id);
+        if matches!(format, Some(WireFormat::Messages | WireFormat::Responses)) {
+            info.min_cacheable = Some(USUAL_MIN_CACHEABLE);
+        }
         // A gateway's model has its maker's limits and prices, until settings say otherwise.
         for maker in self.providers.values() {
             if let Some(entry) = maker.built_in.model(id) {
                 entry.apply(&mut info);
-                if maker.built_in.format != source.custom.format.or(source.built_in.format) {
+                if maker.built_in.format != format {
                     info.efforts.clear();
                 }
             }

@@ -211,3 +211,77 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 pub(crate) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use ErrorKind::*;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn tells_faults_that_heal_from_those_that_do_not() {
+        let overflow = |limit| ContextOverflow { limit };
+        let vllm =
+            "This model's maximum context length is 4096 tokens. However, you requested 5000";
+        let cases = [
+            (Some(400), json!({"message": vllm}), overflow(Some(4096))),
+            (Some(413), json!({"type": "request_too_large"}), overflow(None)),
+            (
+                Some(429),
+                json!({"message": "Request too large for gpt on tokens per min"}),
+                overflow(None),
+            ),
+            (Some(400), json!({"message": "Your credit balance is too low"}), NoCredit),
+            (
+                Some(400),
+                json!({"message": "block is bound to a different conversation"}),
+                StaleThinking,
+            ),
+            (Some(400), json!({"message": "tools.0: bad schema"}), Rejected),
+            (Some(404), json!("model 'x' not found"), UnknownModel),
+            (Some(409), json!({"type": "conflict_error"}), Server),
+            (Some(502), json!("<html>Bad Gateway</html>"), Overloaded),
+            (None, json!({"type": "overloaded_error"}), Overloaded),
+            (None, json!({"code": "slow_down"}), RateLimited),
+            (None, json!({"type": "api_error"}), Server),
+        ];
+        for (status, error, expected) in cases {
+            assert_eq!(kind(&error, status), expected, "{error}");
+        }
+    }
+
+    #[test]
+    fn finds_an_error_wherever_a_format_puts_it() {
+        let error = json!({"message": "no"});
+        for event in [
+            json!({"type": "error", "error": error}),
+            json!({"type": "error", "message": "no"}),
+            json!({"type": "response.failed", "response": {"error": error}}),
+            json!({"choices": [{"finish_reason": "error", "error": error}]}),
+            json!({"error": "no"}),
+        ] {
+            assert_eq!(error_in(&event).map(message), Some("no"), "{event}");
+        }
+        assert_eq!(
+            error_in(&json!({"type": "response.created", "response": {"error": null}})),
+            None
+        );
+    }
+
+    #[test]
+    fn reads_each_form_of_retry_after() {
+        let read = |name: &'static str, value: &str| {
+            retry_after(&HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]))
+        };
+        assert_eq!(read("retry-after-ms", "250"), Some(Duration::from_millis(250)));
+        assert_eq!(read("retry-after", "1.5"), Some(Duration::from_millis(1500)));
+        assert!(
+            read("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT").unwrap()
+                > Duration::from_secs(3600)
+        );
+        for nonsense in ["-1", "NaN", "1e300", "soon"] {
+            assert_eq!(read("retry-after", nonsense), None);
+        }
+    }
+}

@@ -24,6 +24,8 @@ pub struct ModelInfo {
     pub efforts: Vec<Effort>,
     /// The shortest prefix that the provider caches; none where requests share no cache.
     pub min_cacheable: Option<u64>,
+    /// Whether OpenAI caches its prompts only at breakpoints, as it does from GPT-5.6 on.
+    pub cache_breakpoints: bool,
     /// Whether it takes pictures, if known.
     pub images: Option<bool>,
     /// Whether it takes Anthropic's adaptive thinking.
@@ -43,6 +45,7 @@ impl ModelInfo {
             price: None,
             efforts: Vec::new(),
             min_cacheable: None,
+            cache_breakpoints: false,
             images: None,
             adaptive_thinking: false,
             long_context: false,

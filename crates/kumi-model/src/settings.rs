@@ -37,6 +37,7 @@ pub(crate) struct ModelEntry {
     price: Option<Price>,
     efforts: Option<Vec<Effort>>,
     min_cacheable: Option<u64>,
+    cache_breakpoints: Option<bool>,
     images: Option<bool>,
     adaptive_thinking: Option<bool>,
 }
@@ -73,6 +74,7 @@ impl ModelEntry {
         info.max_output = self.max_output.map_or(info.max_output, NonZeroU32::get);
         info.price = self.price.clone().or(info.price.take());
         info.min_cacheable = self.min_cacheable.or(info.min_cacheable);
+        info.cache_breakpoints = self.cache_breakpoints.unwrap_or(info.cache_breakpoints);
         info.images = self.images.or(info.images);
         info.adaptive_thinking = self.adaptive_thinking.unwrap_or(info.adaptive_thinking);
         if let Some(efforts) = &self.efforts {

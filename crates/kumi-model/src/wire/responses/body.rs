@@ -63,9 +63,20 @@ enum Content<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
-    InputText { text: &'a str },
-    InputImage { image_url: Displayed<DataUrl<'a>>, detail: &'static str },
+    InputText {
+        text: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        prompt_cache_breakpoint: Option<Breakpoint>,
+    },
+    InputImage {
+        image_url: Displayed<DataUrl<'a>>,
+        detail: &'static str,
+    },
 }
+
+#[derive(Serialize)]
+#[serde(tag = "mode", rename = "explicit")]
+struct Breakpoint {}
 
 impl<'a> Body<'a> {
     pub(in crate::wire) fn new(outgoing: &'a Outgoing<'a>, turns: &'a [Turn<'a>]) -> Self {
@@ -77,6 +88,7 @@ impl<'a> Body<'a> {
             strict: false,
         });
         let reasons = !outgoing.model.efforts.is_empty();
+        let marked = marked_system(outgoing);
         Self {
             model: outgoing.id,
             max_output_tokens: request.max_tokens.max(FEWEST_TOKENS),
@@ -86,10 +98,30 @@ impl<'a> Body<'a> {
             include: reasons.then_some(["reasoning.encrypted_content"]),
             reasoning: request.effort.map(|effort| Reasoning { effort }),
             tools: tools.collect(),
-            instructions: outgoing.system_text(),
-            input: turns.iter().flat_map(items).collect(),
+            instructions: marked.is_none().then(|| outgoing.system_text()).flatten(),
+            input: marked
+                .map(Entry::Made)
+                .into_iter()
+                .chain(turns.iter().flat_map(items))
+                .collect(),
         }
     }
+}
+
+/// The system text as a message with a breakpoint after the shared part, which `instructions` cannot
+/// carry. OpenAI itself marks only the end of a prompt, and no other member's prompt ends there.
+fn marked_system<'a>(outgoing: &'a Outgoing<'a>) -> Option<Item<'a>> {
+    if !(outgoing.to_openai && outgoing.model.cache_breakpoints) {
+        return None;
+    }
+    let last_shared = outgoing.shared().count().checked_sub(1)?;
+    let parts = outgoing.shared().chain(outgoing.role()).enumerate().map(|(position, text)| {
+        Part::InputText {
+            text,
+            prompt_cache_breakpoint: (position == last_shared).then_some(Breakpoint {}),
+        }
+    });
+    Some(Item::Message { role: "developer", content: Content::Parts(parts.collect()) })
 }
 
 fn items<'a>(turn: &'a Turn<'a>) -> Vec<Entry<'a, Item<'a>>> {
@@ -125,7 +157,7 @@ fn items<'a>(turn: &'a Turn<'a>) -> Vec<Entry<'a, Item<'a>>> {
 
 fn parts<'a>(pieces: &[Piece<'a>]) -> Content<'a> {
     let parts = pieces.iter().map(|piece| match *piece {
-        Piece::Text(text) => Part::InputText { text },
+        Piece::Text(text) => Part::InputText { text, prompt_cache_breakpoint: None },
         Piece::Image(image) => {
             Part::InputImage { image_url: Displayed(DataUrl(image)), detail: "auto" }
         }
