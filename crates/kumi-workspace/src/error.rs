@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a member's call did nothing, worded for its model.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Refusal {
@@ -92,6 +94,14 @@ pub enum Error {
     /// A task's changes do not apply to `HEAD` without somebody else's.
     #[error("nothing was committed: the task's changes build on uncommitted ones in {}", list(.0))]
     Entangled(Vec<PathBuf>),
+    /// A folder has too many files to compare or copy.
+    #[error("{} has over {limit} files outside its ignored folders", .root.display())]
+    TooManyFiles {
+        /// The folder.
+        root: PathBuf,
+        /// The most that Kumi takes.
+        limit: usize,
+    },
     /// No version has this number.
     #[error("no refused version has the number {0}")]
     UnknownVersion(i64),
@@ -107,8 +117,11 @@ impl Error {
             Self::NotARepository { .. } => "Run Kumi in a repository, or make one with `git init`.",
             Self::UnknownRevision(_) => "Name a commit, a branch, or a range such as main..HEAD.",
             Self::BadCwd(_) => "Give `cwd` as an existing folder, relative to the project's root.",
-            Self::LaterChanges(_) => "Undo the later task first, or see `kumi diff` and edit by hand.",
+            Self::LaterChanges(_) => {
+                "Undo the later task first, or see `kumi diff` and edit by hand."
+            }
             Self::Entangled(_) => "The changes are in the working tree; commit them yourself.",
+            Self::TooManyFiles { .. } => "Run Kumi in a smaller folder, or add to .gitignore.",
             Self::UnknownVersion(_) => "`kumi diff` lists the refused versions.",
             Self::Io { .. } | Self::Git { .. } => return None,
         };

@@ -68,8 +68,15 @@ pub trait Workspace: Send + Sync {
     /// Runs a command to its end and merges what it changed.
     async fn run(&self, command: Command) -> Result<Ran, Refusal>;
 
-    /// Starts `script` in the background, where it sees the live tree and cannot change its sources.
-    async fn start(&self, job: JobId, script: &str, network: bool) -> Result<(), Refusal>;
+    /// Starts `script` in the background, where it sees the live tree and cannot change it, except
+    /// for ignored folders if its `effects` are kept.
+    async fn start(
+        &self,
+        job: JobId,
+        script: &str,
+        network: bool,
+        effects: Effects,
+    ) -> Result<(), Refusal>;
 
     /// What `job` has printed so far.
     async fn job_output(&self, job: JobId) -> Result<String, Refusal>;
@@ -160,10 +167,8 @@ pub enum Effects {
 /// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
-    /// By itself, with this status.
+    /// With this status; as in a shell, 128 plus the number of a signal that ended it.
     Code(i32),
-    /// By this signal.
-    Signal(i32),
     /// At its timeout.
     TimedOut,
     /// Because it was stopped.

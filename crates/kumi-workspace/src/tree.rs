@@ -1,0 +1,178 @@
+//! A folder that members work in, and surveys of all that is in it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use kumi_shell::Env;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result};
+use crate::ignored::{Fresh, Ignored};
+use crate::store::{MAX_TEXT_BYTES, Store};
+use crate::version::{Stamp, State};
+use crate::{paths, swap};
+
+/// The most files in a survey. A home folder has more, and is no place to copy or compare.
+const MAX_FILES: usize = 300_000;
+
+/// The most ignored folders that commands write to directly, since each costs a mount. Changes to
+/// the others are moved out of the overlay afterwards.
+const MAX_PASSED_THROUGH: usize = 16;
+
+pub(crate) struct Tree {
+    pub root: PathBuf,
+    pub ignored: Ignored,
+    /// Paths inside the root that are no part of the tree.
+    excluded: Vec<PathBuf>,
+    /// Ignored folders below the top that commands have written to.
+    in_use: Mutex<BTreeSet<PathBuf>>,
+    turns: Arc<RwLock<()>>,
+    last_survey: Mutex<Arc<Survey>>,
+}
+
+/// Every file of a tree outside its ignored folders, by its path from the root.
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub files: HashMap<PathBuf, Surveyed>,
+    pub ignored: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Surveyed {
+    /// Its kept version, unless it is unreadable or was too large.
+    pub kept: State,
+    pub stamp: Stamp,
+    /// Whether the stamp will show any later change.
+    settled: bool,
+}
+
+/// Whether a survey keeps the files that are too large to merge.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Large {
+    Keep,
+    Skip,
+}
+
+impl Tree {
+    pub(crate) fn new(root: PathBuf, env: &Arc<Env>, excluded: &[PathBuf]) -> Self {
+        Self {
+            ignored: Ignored::new(root.clone(), Arc::clone(env)),
+            excluded: excluded.iter().filter(|path| path.starts_with(&root)).cloned().collect(),
+            root,
+            in_use: Mutex::default(),
+            turns: Arc::default(),
+            last_survey: Mutex::default(),
+        }
+    }
+
+    /// Waits until no command is writing in place, and keeps the next from starting.
+    pub(crate) async fn between_turns(&self) -> OwnedRwLockReadGuard<()> {
+        Arc::clone(&self.turns).read_owned().await
+    }
+
+    /// Waits for a command's turn to write in place, in which nobody else in the team writes.
+    pub(crate) async fn take_turn(&self) -> OwnedRwLockWriteGuard<()> {
+        Arc::clone(&self.turns).write_owned().await
+    }
+
+    /// The ignored folders at the top and those in use, found without walking the tree.
+    pub(crate) fn ignored_folders(&self) -> Vec<PathBuf> {
+        let top = self.root.read_dir().into_iter().flatten().flatten();
+        let top = top.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let in_use = self.in_use.lock().clone();
+        top.map(|entry| PathBuf::from(entry.file_name()))
+            .chain(in_use.into_iter().filter(|folder| self.root.join(folder).is_dir()))
+            .filter(|folder| self.includes(&self.root.join(folder)))
+            .filter(|folder| self.ignored.contains(folder, &Fresh::new()))
+            .take(MAX_PASSED_THROUGH)
+            .collect()
+    }
+
+    pub(crate) fn note_in_use(&self, folder: &Path) {
+        let mut in_use = self.in_use.lock();
+        // Python makes one small cache in every package, and they would take up all the mounts.
+        let worth_a_mount = folder.iter().count() > 1 && !folder.ends_with("__pycache__");
+        if worth_a_mount && in_use.len() < MAX_PASSED_THROUGH {
+            in_use.insert(folder.to_owned());
+        }
+    }
+
+    fn includes(&self, path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name != ".git" && !swap::is_spare(name))
+            && !self.excluded.iter().any(|excluded| excluded == path)
+    }
+
+    /// Keeps every file, reading only those that changed since the last survey. The folders in
+    /// `still_ignored` are left out whatever the rules now say.
+    pub(crate) fn survey(
+        &self,
+        store: &Store,
+        large: Large,
+        still_ignored: &BTreeSet<PathBuf>,
+    ) -> Result<Arc<Survey>> {
+        let mut last = self.last_survey.lock();
+        let mut survey = Survey::default();
+        let started = SystemTime::now();
+        for (name, stamp) in self.walk(still_ignored, &mut survey.ignored)? {
+            let known = last.files.get(&name).filter(|file| file.settled && file.stamp == stamp);
+            let kept = match known.and_then(|file| file.kept) {
+                None if large == Large::Keep || stamp.size <= MAX_TEXT_BYTES => {
+                    let path = self.root.join(&name);
+                    match store.capture(&path) {
+                        Err(Error::Io { path: failed, .. }) if failed == path => None,
+                        found => found?.state,
+                    }
+                }
+                kept => kept,
+            };
+            let settled = stamp.settled(started).is_some();
+            survey.files.insert(name, Surveyed { kept, stamp, settled });
+        }
+        *last = Arc::new(survey);
+        Ok(Arc::clone(&last))
+    }
+
+    fn walk(
+        &self,
+        still_ignored: &BTreeSet<PathBuf>,
+        ignored: &mut BTreeSet<PathBuf>,
+    ) -> Result<Vec<(PathBuf, Stamp)>> {
+        let entries = WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(|entry| {
+            let name = paths::relative(entry.path(), &self.root);
+            if !self.includes(entry.path()) {
+                return false;
+            }
+            let skip = entry.file_type().is_dir()
+                && (still_ignored.contains(name) || self.ignored.contains(name, &Fresh::new()));
+            if skip {
+                ignored.insert(name.to_owned());
+            }
+            !skip
+        });
+        let files: Vec<_> = entries
+            .flatten()
+            .filter(|entry| entry.file_type().is_file() || entry.file_type().is_symlink())
+            .filter_map(|entry| {
+                Some((
+                    paths::relative(entry.path(), &self.root).to_owned(),
+                    Stamp::at(entry.path())?,
+                ))
+            })
+            .take(MAX_FILES + 1)
+            .collect();
+        if files.len() > MAX_FILES {
+            return Err(Error::TooManyFiles { root: self.root.clone(), limit: MAX_FILES });
+        }
+        Ok(files)
+    }
+}
+
+impl Survey {
+    pub(crate) fn state(&self, name: &Path) -> State {
+        self.files.get(name).and_then(|file| file.kept)
+    }
+}
