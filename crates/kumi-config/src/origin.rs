@@ -1,6 +1,6 @@
 //! Where a piece of configuration came from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The file that declares something.
@@ -16,6 +16,21 @@ impl Origin {
     /// A file that is part of no plugin.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), plugin: None }
+    }
+
+    /// The variables through which this file may name folders, such as `CLAUDE_PLUGIN_ROOT`.
+    pub fn variables(&self, project_root: &Path) -> Vec<(&'static str, String)> {
+        let mut folders = vec![("CLAUDE_PROJECT_DIR", project_root)];
+        if let Some(plugin) = &self.plugin {
+            folders.push(("CLAUDE_PLUGIN_ROOT", &plugin.root));
+            folders.push(("CLAUDE_PLUGIN_DATA", &plugin.data));
+        }
+        folders.into_iter().map(|(name, path)| (name, path.display().to_string())).collect()
+    }
+
+    /// `name` as others know it, which for part of a plugin is `PLUGIN:name`.
+    pub(crate) fn qualify(&self, name: &str) -> String {
+        self.plugin.as_ref().map_or_else(|| name.into(), |plugin| format!("{}:{name}", plugin.name))
     }
 }
 

@@ -24,7 +24,9 @@ impl Matcher {
             Some(regex) => std::iter::once(name)
                 .chain(tools::former_names(name))
                 .any(|name| regex.find(name).is_some()),
-            None => self.text.split(['|', ',']).any(|item| tools::current_name(item.trim()) == name),
+            None => {
+                self.text.split(['|', ',']).any(|item| tools::current_name(item.trim()) == name)
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Hooks as values: when each fires, what it runs and where it came from.
 
 mod matcher;
+pub(crate) mod read;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,8 +14,21 @@ pub use self::matcher::Matcher;
 use crate::Origin;
 
 /// A moment at which Kumi runs hooks, named as in settings files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[derive(Display, EnumString, IntoStaticStr, VariantNames)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+)]
 #[allow(missing_docs, reason = "the names are the documented ones")]
 pub enum HookEvent {
     TeammateIdle,

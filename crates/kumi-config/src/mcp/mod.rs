@@ -1,5 +1,8 @@
 //! MCP servers as values, with their variables expanded.
 
+pub(crate) mod read;
+pub(crate) mod select;
+
 use std::fmt;
 use std::time::Duration;
 

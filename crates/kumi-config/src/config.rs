@@ -1,0 +1,176 @@
+//! The configuration of one run.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+
+use crate::instructions::Instructions;
+use crate::loader::{Loader, Report};
+use crate::mcp::select::Declared;
+use crate::site::Site;
+use crate::{
+    Agent, FileError, Hook, Instruction, McpServer, Plugin, Problem, Settings, Skill, Sources,
+    Withheld, agents, listing, plugins, settings, skills,
+};
+
+/// Everything that the files configure, less what needs a trust that the user has not given.
+pub struct Config {
+    pub(crate) site: Site,
+    pub(crate) agents: IndexMap<String, Arc<Agent>>,
+    settings: Settings,
+    hooks: Vec<Hook>,
+    skills: IndexMap<String, Arc<Skill>>,
+    instructions: Instructions,
+    plugins: Vec<Arc<Plugin>>,
+    declared_servers: Declared,
+    servers: OnceLock<McpServers>,
+    problems: Vec<Problem>,
+    withheld: Vec<Withheld>,
+}
+
+/// The MCP servers of a run.
+#[derive(Debug, Clone)]
+pub struct McpServers {
+    /// The approved servers, each name once.
+    pub servers: Vec<McpServer>,
+    /// What went wrong in choosing them, beyond [`Config::problems`].
+    pub problems: Vec<Problem>,
+}
+
+impl Config {
+    /// Reads the set-up at `sources`.
+    ///
+    /// It fails only for settings that cannot be read, as those may hold deny rules, and for a
+    /// bad `--mcp-config`. Anything else is one of the [`problems`](Self::problems).
+    pub fn load(sources: &Sources) -> Result<Self, FileError> {
+        let (mut config, report) = Self::read(sources);
+        config.problems = report.inventory.problems;
+        config.withheld = report.withheld;
+        report.refusal.map_or(Ok(config), Err)
+    }
+
+    pub(crate) fn read(sources: &Sources) -> (Self, Report) {
+        let site = Site::new(sources);
+        let loader = Loader::new(&site);
+        let (settings, mut hooks) = settings::load(&loader);
+        let plugins = plugins::load(&loader, &settings);
+        hooks.extend(plugins.hooks.into_iter().filter(|_| !settings.switches.no_hooks));
+        let agents = agents::load(&loader, &settings, &plugins.agents);
+        let skills = skills::load(&loader, &settings, &plugins.skills, &plugins.commands);
+        let instructions = Instructions::load(&loader, &settings);
+        let declared_servers = Declared::load(&loader, &settings, plugins.servers);
+        if let Some(error) = site.trust_store_error() {
+            loader.problem(error.clone());
+        }
+        let report = loader.finish();
+        let config = Self {
+            site,
+            agents,
+            settings,
+            hooks,
+            skills,
+            instructions,
+            plugins: plugins.enabled,
+            declared_servers,
+            servers: OnceLock::new(),
+            problems: Vec::new(),
+            withheld: Vec::new(),
+        };
+        (config, report)
+    }
+
+    /// The settings of all levels, merged.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The hooks of settings and plugins, each once. Agents and skills carry their own.
+    pub fn hooks(&self) -> &[Hook] {
+        &self.hooks
+    }
+
+    /// The plugins that are installed and turned on.
+    pub fn plugins(&self) -> &[Arc<Plugin>] {
+        &self.plugins
+    }
+
+    /// The MCP servers for every member.
+    ///
+    /// The first call reads Claude Code's `.claude.json`, which can be megabytes, so it is worth
+    /// making beside other start-up work.
+    pub fn mcp(&self) -> &McpServers {
+        self.servers.get_or_init(|| {
+            let (servers, report) = self.resolve_mcp();
+            McpServers { servers, problems: report.inventory.problems }
+        })
+    }
+
+    pub(crate) fn resolve_mcp(&self) -> (Vec<McpServer>, Report) {
+        let loader = Loader::new(&self.site);
+        (self.declared_servers.select(&loader, &self.settings), loader.finish())
+    }
+
+    /// All agents, highest precedence first.
+    pub fn agents(&self) -> impl Iterator<Item = &Arc<Agent>> {
+        self.agents.values()
+    }
+
+    /// All skills and slash commands, highest precedence first.
+    pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.skills.values()
+    }
+
+    /// The skill or slash command with this name, or else with it as its label or in one plugin.
+    pub fn skill(&self, name: &str) -> Option<&Arc<Skill>> {
+        let name = name.trim().trim_start_matches('/');
+        listing::find(&self.skills, name, |skill| skill.label.as_deref() == Some(name))
+    }
+
+    /// The agents to tell a model about, one a line, in [`LISTING_BYTES`](crate::limits::LISTING_BYTES).
+    pub fn agent_listing(&self) -> String {
+        let (built_in, files): (Vec<_>, Vec<_>) = self.agents().partition(|agent| agent.built_in);
+        let advertised = built_in.into_iter().chain(files);
+        listing::render(
+            advertised.filter_map(|agent| Some((&*agent.name, agent.description.as_deref()?))),
+        )
+    }
+
+    /// The skills that a model may use, likewise. It is empty if there are none.
+    pub fn skill_listing(&self) -> String {
+        let advertised = self.skills().filter(|skill| skill.model_invocable);
+        listing::render(advertised.map(|skill| (&*skill.name, &*skill.description)))
+    }
+
+    /// The instructions for every request, in order.
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions.always
+    }
+
+    /// The further instructions that apply once the file at this absolute path has been read.
+    ///
+    /// Each folder is searched once in a run. The caller keeps track of which a member has seen.
+    pub fn instructions_for(&self, file: &Path) -> Vec<Instruction> {
+        self.instructions.for_file(&self.site, file)
+    }
+
+    /// What Kumi found and cannot apply.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// What was held back for want of trust.
+    pub fn withheld(&self) -> &[Withheld] {
+        &self.withheld
+    }
+
+    /// Whether a headless run must exit, naming `--trust` and `--bare`.
+    pub fn stops_headless_run(&self) -> bool {
+        self.withheld.iter().any(Withheld::stops_headless_run)
+    }
+
+    /// Whether the user trusts the project. This may read Claude Code's `.claude.json`.
+    pub fn is_trusted(&self) -> bool {
+        self.site.trusts(&self.site.project_author())
+    }
+}
