@@ -77,6 +77,11 @@ impl<'a> Fields<'a> {
         self.take(key, "text", scalar).filter(|text| !text.trim().is_empty())
     }
 
+    /// Takes a word whose case does not matter.
+    pub(crate) fn word(&mut self, key: &'static str) -> Option<String> {
+        self.text(key).map(|word| word.trim().to_lowercase())
+    }
+
     pub(crate) fn flag(&mut self, key: &'static str) -> Option<bool> {
         self.take(key, "true or false", |value| match scalar(value)?.to_lowercase().as_str() {
             "true" | "yes" | "on" | "1" => Some(true),

@@ -113,8 +113,8 @@ fn matcher(fields: &mut Fields<'_>) -> Result<Matcher, String> {
 fn handler(fields: &mut Fields<'_>) -> Result<Handler, String> {
     let required =
         |fields: &mut Fields<'_>, key| fields.text(key).ok_or(format!("it has no `{key}`"));
-    match fields.text("type").as_deref().unwrap_or("command") {
-        "command" if fields.text("shell").is_some_and(|shell| shell == "powershell") => {
+    match fields.word("type").as_deref().unwrap_or("command") {
+        "command" if fields.word("shell").is_some_and(|shell| shell == "powershell") => {
             Err("Kumi does not run PowerShell".into())
         }
         "command" => Ok(Handler::Command {

@@ -76,7 +76,7 @@ impl Entry<'_> {
 
     fn transport(&self, fields: &mut Fields<'_>) -> Result<McpTransport, String> {
         let implied = if fields.peek("url").is_some() { "http" } else { "stdio" };
-        match fields.text("type").as_deref().unwrap_or(implied) {
+        match fields.word("type").as_deref().unwrap_or(implied) {
             "stdio" => {
                 let mut env: IndexMap<_, _> =
                     self.folders().map(|(name, path)| (name.to_owned(), path)).collect();

@@ -109,7 +109,7 @@ fn commands(
     fields: &mut Fields<'_>,
     body: &str,
 ) -> Vec<String> {
-    if fields.text("shell").is_some_and(|shell| shell == "powershell") {
+    if fields.word("shell").is_some_and(|shell| shell == "powershell") {
         reading.warn("Kumi does not run PowerShell, so the commands in this file do not run");
         return Vec::new();
     }

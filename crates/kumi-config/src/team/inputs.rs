@@ -37,7 +37,8 @@ impl<'a> Filler<'a> {
             Content::Text(text) => {
                 let text =
                     self.fill(text, COMMANDS.contains(&key)).map_err(|why| (node.offset, why))?;
-                let number = text.trim().parse::<i64>().ok().filter(|_| NUMBERS.contains(&key));
+                let digits = text.trim().trim_end_matches(".0");
+                let number = digits.parse::<i64>().ok().filter(|_| NUMBERS.contains(&key));
                 number.map_or(text.into(), Value::from)
             }
             Content::List(items) => {

@@ -132,7 +132,12 @@ fn yaml_error(path: &Path, text: &str, error: &serde_saphyr::Error) -> FileError
     let line = text[start..].lines().next().unwrap_or_default();
     let columns_before = line.chars().take((location.column() as usize).saturating_sub(1));
     let failure = failure.at(text, start + columns_before.map(char::len_utf8).sum::<usize>());
-    if line.starts_with('\t') {
+    if line.starts_with("```") {
+        failure.with_hint("remove the Markdown fence around the file")
+    } else if text.contains(":\u{a0}") || line.starts_with('\u{a0}') {
+        failure
+            .with_hint("the file has no-break spaces, as pasted text does: make them ordinary ones")
+    } else if line.starts_with('\t') {
         failure.with_hint("indent with spaces")
     } else if ["{{", " *", "[*"].iter().any(|start| line.contains(start))
         || line.matches(": ").count() > 1
