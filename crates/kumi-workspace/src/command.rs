@@ -1,6 +1,6 @@
 //! Runs a member's command, with as much protection as the machine has.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kumi_shell::{Access as View, Confinement, Level, Limits, Outcome, Shell};
@@ -182,8 +182,10 @@ impl Member {
 
 /// Whether `script` looks as if it removes `folder` itself. A wrong guess costs only time, or an
 /// error that says that the folder is busy.
-fn may_remove(script: &str, folder: &std::path::Path) -> bool {
-    let words = || script.split(|c: char| !(c.is_alphanumeric() || "._-".contains(c)));
-    let is_named = words().any(|word| folder.iter().any(|part| part == word));
-    words().any(|word| word == "clean" || (is_named && REMOVING.contains(&word)))
+fn may_remove(script: &str, folder: &Path) -> bool {
+    script.split([';', '&', '|', '\n']).any(|command| {
+        let words = || command.split(|c: char| !(c.is_alphanumeric() || "._-".contains(c)));
+        let is_named = words().any(|word| folder.iter().any(|part| part == word));
+        words().any(|word| word == "clean" || (is_named && REMOVING.contains(&word)))
+    })
 }

@@ -51,6 +51,7 @@ impl Settlement<'_> {
                 self.changed.push(member.name_of(&turn.root().join(name)).to_owned());
             }
         }
+        differing.sort();
         let keep = self.keep;
         self.merge(&differing, |path, found| {
             let old = before.state(paths::relative(path, turn.root()));

@@ -131,7 +131,7 @@ impl Member {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.cwd.join(path),
         };
-        Ok(paths::resolve(&absolute).at(path)?)
+        Ok(paths::true_case(&paths::resolve(&absolute).at(path)?))
     }
 }
 

@@ -32,6 +32,16 @@ fn follow(mut real: PathBuf, rest: &Path, links_left: &mut usize) -> io::Result<
     Ok(real)
 }
 
+/// Spells the resolved `path` as the file system does, so that on one that ignores case, such as
+/// macOS's, a rule about a file cannot be passed by with other capitals.
+pub(crate) fn true_case(path: &Path) -> PathBuf {
+    let respelt = |known: &Path| {
+        let real = known.canonicalize().ok()?;
+        Some(real.iter().chain(relative(path, known)).collect())
+    };
+    path.ancestors().find_map(respelt).unwrap_or_else(|| path.to_owned())
+}
+
 /// Whether `path` is absolute and passes through no link.
 pub(crate) fn is_real(path: &Path) -> bool {
     path.is_absolute() && resolve(path).is_ok_and(|real| real == path)

@@ -80,7 +80,8 @@ pub(crate) struct Site {
 impl Site {
     pub(crate) async fn sandbox(&self) -> &Sandbox {
         let state = self.ledger.store.dir().join("shell");
-        self.sandbox.get_or_init(|| Sandbox::probe(&self.env, &state)).await
+        let probe = || async { Sandbox::probe(&self.env, &state).await.for_tree(&self.tree.root) };
+        self.sandbox.get_or_init(probe).await
     }
 }
 
