@@ -1,0 +1,98 @@
+//! Mends the parts of a tool's schema for which a provider would reject the whole request.
+
+use serde_json::{Map, Value, json};
+
+/// Keywords whose value is a schema, or a list of them.
+const NESTING: [&str; 6] =
+    ["additionalProperties", "allOf", "anyOf", "items", "oneOf", "prefixItems"];
+/// Keywords whose value maps names to schemas.
+const NAMING: [&str; 3] = ["$defs", "definitions", "properties"];
+
+/// Makes the top level a plain object. The server still checks each call against its own schema.
+pub(crate) fn for_providers(mut schema: Map<String, Value>) -> Value {
+    let mut properties = take_properties(&mut schema);
+    let mut required = take_list(&mut schema, "required");
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        for branch in take_list(&mut schema, keyword) {
+            let mut branch = resolve(branch, &schema);
+            for (name, property) in take_properties(&mut branch) {
+                add_alternative(&mut properties, name, property);
+            }
+            if keyword == "allOf" {
+                let added: Vec<Value> = take_list(&mut branch, "required");
+                required.retain(|name| !added.contains(name));
+                required.extend(added);
+            }
+        }
+    }
+    schema.retain(|keyword, _| !matches!(keyword.as_str(), "$schema" | "enum" | "not"));
+    schema.insert("type".to_owned(), "object".into());
+    schema.insert("properties".to_owned(), properties.into());
+    if !required.is_empty() {
+        schema.insert("required".to_owned(), required.into());
+    }
+    let mut schema = Value::Object(schema);
+    complete_arrays(&mut schema);
+    schema
+}
+
+/// A branch of a union, or the definition that it refers to.
+fn resolve(branch: Value, root: &Map<String, Value>) -> Map<String, Value> {
+    let definition = branch["$ref"].as_str().and_then(|reference| {
+        let (section, name) = reference.strip_prefix("#/")?.split_once('/')?;
+        root.get(section)?.get(name)
+    });
+    definition.unwrap_or(&branch).as_object().cloned().unwrap_or_default()
+}
+
+fn add_alternative(properties: &mut Map<String, Value>, name: String, property: Value) {
+    let known = properties.entry(name).or_insert_with(|| property.clone());
+    if *known == property {
+        return;
+    }
+    match known.get_mut("anyOf") {
+        Some(Value::Array(alternatives)) if alternatives.contains(&property) => {}
+        Some(Value::Array(alternatives)) => alternatives.push(property),
+        _ => *known = json!({"anyOf": [known.take(), property]}),
+    }
+}
+
+fn take_properties(schema: &mut Map<String, Value>) -> Map<String, Value> {
+    match schema.shift_remove("properties") {
+        Some(Value::Object(properties)) => properties,
+        _ => Map::new(),
+    }
+}
+
+fn take_list(schema: &mut Map<String, Value>, keyword: &str) -> Vec<Value> {
+    match schema.shift_remove(keyword) {
+        Some(Value::Array(list)) => list,
+        _ => Vec::new(),
+    }
+}
+
+/// Gives every array its `items`. The JSON parser has already bounded the depth.
+fn complete_arrays(schema: &mut Value) {
+    match schema {
+        Value::Array(schemas) => schemas.iter_mut().for_each(complete_arrays),
+        Value::Object(schema) => {
+            let is_array = |kind: &Value| {
+                kind == "array"
+                    || kind.as_array().is_some_and(|kinds| kinds.contains(&"array".into()))
+            };
+            if schema.get("type").is_some_and(is_array) {
+                schema.entry("items").or_insert_with(|| json!({}));
+            }
+            for (keyword, value) in schema {
+                match value {
+                    Value::Object(named) if NAMING.contains(&keyword.as_str()) => {
+                        named.values_mut().for_each(complete_arrays);
+                    }
+                    _ if NESTING.contains(&keyword.as_str()) => complete_arrays(value),
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}
