@@ -85,9 +85,9 @@ impl Fetcher {
                 Reply::Body { format, bytes, truncated } => {
                     let converted =
                         tokio::task::spawn_blocking(move || format.to_text(&bytes)).await;
-                    let mut text =
-                        converted.map_err(|error| Error::Request(error.to_string()))??;
-                    let truncated = truncated || text.len() > max_text;
+                    let (mut text, cut) =
+                        converted.map_err(|error| Error::Unreadable(error.to_string()))??;
+                    let truncated = truncated || cut || text.len() > max_text;
                     text.truncate(text.floor_char_boundary(max_text));
                     return Ok(Page { url, text, truncated });
                 }

@@ -2,6 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8};
 use htmd::HtmlToMarkdown;
+use htmd::options::{NestingDepthLimit, Options};
 use mime::Mime;
 
 use crate::Error;
@@ -12,6 +13,8 @@ const SKIPPED: [&str; 7] = ["head", "iframe", "noscript", "script", "style", "sv
 /// The most elements that are parsed, because time grows with the square of their nesting.
 /// Ordinary pages reach the limit on text long before this one.
 const MAX_ELEMENTS: usize = 20_000;
+/// Deeper elements are left out, because the conversion recurses.
+const MAX_DEPTH: usize = 128;
 
 /// How a response is to be read.
 pub(crate) struct Format {
@@ -45,7 +48,12 @@ impl Format {
         let mut starts =
             text.match_indices('<').map(|(at, _)| at).filter(|at| !text[*at..].starts_with("</"));
         let cut = starts.nth(MAX_ELEMENTS);
-        let converter = HtmlToMarkdown::builder().skip_tags(SKIPPED.to_vec()).build();
+        let options = Options {
+            nesting_depth_limit: NestingDepthLimit::Omit(MAX_DEPTH),
+            ..Options::default()
+        };
+        let converter =
+            HtmlToMarkdown::builder().options(options).skip_tags(SKIPPED.to_vec()).build();
         let markdown = converter.convert(&text[..cut.unwrap_or(text.len())]);
         Ok((markdown.map_err(|error| Error::Unreadable(error.to_string()))?, cut.is_some()))
     }
