@@ -1,0 +1,169 @@
+//! The command line: which commands there are, and which module carries out each.
+
+use clap::{Arg, Parser, Subcommand};
+use kumi_runtime::Machine;
+
+use crate::commands::*;
+use crate::error::Result;
+use crate::hosting;
+
+const EXAMPLES: &str = "\
+Examples:
+  kumi review                           Review your uncommitted changes
+  kumi run \"Add tests for src/parser\"   Give a lead a job, with no UI
+  kumi run --team release.yaml          Run a team file
+  kumi status                           See how the latest team stands
+
+Plain `kumi` and `kumi -p` take the flags that `kumi run --help` lists.";
+
+/// Runs a team of coding agents on a repository
+#[derive(Debug, Parser)]
+#[command(name = "kumi", version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, mut_args = hide_run_flags)]
+pub(crate) struct Cli {
+    /// Run with no UI and print the result, as `kumi run` does
+    #[arg(short, long)]
+    print: bool,
+    #[command(flatten)]
+    ui: ui::Args,
+    #[command(flatten)]
+    run: run::Args,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+/// Keeps the first page of help to the commands. The flags of a run are those under headings.
+fn hide_run_flags(arg: Arg) -> Arg {
+    if arg.get_help_heading().is_some() { arg.hide(true) } else { arg }
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run a lead or a team file with no UI, until the team has settled
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Args),
+    /// Review a change for security, performance and tests
+    Review(review::Args),
+    /// Build something from a specification
+    Build(build::Args),
+    /// Find the cause of a bug by testing rival hypotheses
+    Hunt(hunt::Args),
+    /// Argue a question out, and give a verdict
+    Debate(debate::Args),
+    /// Carry on a paused, interrupted or crashed team, or print a finished one's result
+    #[command(after_help = resume::EXAMPLES)]
+    Resume(resume::Args),
+    /// Open the terminal UI on a running team
+    Attach(attach::Args),
+
+    /// List this project's teams, the latest first
+    Ls(ls::Args),
+    /// Show how a team stands
+    Status(status::Args),
+    /// Show a team's task list
+    Tasks(tasks::Args),
+    /// Show what happened in a team, or one member's whole conversation
+    Log(log::Args),
+    /// Show tokens, cost and cache savings by member, task and model
+    Usage(usage::Args),
+
+    /// Send a message to a member of a live team
+    Send(send::Args),
+    /// Add a teammate to a live team
+    Spawn(spawn::Args),
+    /// Stop a member, or suspend the whole team
+    Stop(stop::Args),
+    /// Answer what a member asks: a tool call, a plan or a question
+    #[command(after_help = approve::EXAMPLES)]
+    Approve(approve::Args),
+    /// Change a member of a live team
+    Member(member::Args),
+
+    /// Show the changes of a run or a task
+    Diff(diff::Args),
+    /// Take back the changes of a run or a task, keeping later ones
+    Undo(undo::Args),
+    /// Remove ended teams, and with them what `diff` and `undo` read
+    Clean(clean::Args),
+
+    /// List the team files, or print one
+    Teams(teams::Args),
+    /// Show what configuration there is, and where it comes from
+    Inspect(inspect::Args),
+    /// Let this project's hooks, servers and permission rules apply
+    Trust(trust::Args),
+    /// Read and change Kumi's own settings
+    #[command(after_help = config::EXAMPLES)]
+    Config(config::Args),
+    /// Check the set-up, without contacting anything
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+
+    /// Be the host that `--detach` starts
+    #[command(hide = true)]
+    Host,
+}
+
+impl Cli {
+    pub(crate) async fn run(self, machine: &Machine) -> Result {
+        match self.command {
+            Some(command) => command.run(machine).await,
+            None if self.print => self.run.run(machine).await,
+            None => self.ui.run(machine, self.run).await,
+        }
+    }
+}
+
+impl Command {
+    async fn run(self, machine: &Machine) -> Result {
+        match self {
+            Self::Run(args) => args.run(machine).await,
+            Self::Review(args) => args.run(machine).await,
+            Self::Build(args) => args.run(machine).await,
+            Self::Hunt(args) => args.run(machine).await,
+            Self::Debate(args) => args.run(machine).await,
+            Self::Resume(args) => args.run(machine).await,
+            Self::Attach(args) => args.run(machine).await,
+            Self::Ls(args) => args.run(machine),
+            Self::Status(args) => args.run(machine),
+            Self::Tasks(args) => args.run(machine),
+            Self::Log(args) => args.run(machine).await,
+            Self::Usage(args) => args.run(machine),
+            Self::Send(args) => args.run(machine).await,
+            Self::Spawn(args) => args.run(machine).await,
+            Self::Stop(args) => args.run(machine).await,
+            Self::Approve(args) => args.run(machine).await,
+            Self::Member(args) => args.run(machine).await,
+            Self::Diff(args) => args.run(machine),
+            Self::Undo(args) => args.run(machine),
+            Self::Clean(args) => args.run(machine).await,
+            Self::Teams(args) => args.run(machine),
+            Self::Inspect(args) => args.run(machine),
+            Self::Trust(args) => args.run(machine),
+            Self::Config(args) => args.run(machine),
+            Self::Doctor(args) => args.run(machine).await,
+            Self::Completions(args) => args.run(),
+            Self::Host => hosting::detach::serve(machine).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn a_prompt_after_print_is_never_a_command() {
+        let cli = Cli::try_parse_from(["kumi", "-p", "review"]).unwrap();
+        assert!(cli.print && cli.command.is_none());
+        assert_eq!(cli.run.prompt.as_deref(), Some("review"));
+    }
+}

@@ -1,0 +1,29 @@
+//! One module for each subcommand: its arguments, and what it does with them.
+
+pub(crate) mod approve;
+pub(crate) mod attach;
+pub(crate) mod build;
+pub(crate) mod clean;
+pub(crate) mod completions;
+pub(crate) mod config;
+pub(crate) mod debate;
+pub(crate) mod diff;
+pub(crate) mod doctor;
+pub(crate) mod hunt;
+pub(crate) mod inspect;
+pub(crate) mod log;
+pub(crate) mod ls;
+pub(crate) mod member;
+pub(crate) mod resume;
+pub(crate) mod review;
+pub(crate) mod run;
+pub(crate) mod send;
+pub(crate) mod spawn;
+pub(crate) mod status;
+pub(crate) mod stop;
+pub(crate) mod tasks;
+pub(crate) mod teams;
+pub(crate) mod trust;
+pub(crate) mod ui;
+pub(crate) mod undo;
+pub(crate) mod usage;

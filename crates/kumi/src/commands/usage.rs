@@ -1,0 +1,107 @@
+//! `kumi usage`.
+
+use std::collections::BTreeMap;
+
+use kumi_client::Spend;
+use kumi_core::{Account, Event, MemberName, Record, Team, Ticket};
+use kumi_runtime::Machine;
+use serde_json::{Value, json};
+
+use crate::error::Result;
+use crate::table::{Table, optional, sections};
+use crate::target::Reading;
+use crate::terminal;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    team: Reading,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+type Row<'a> = (&'a str, &'a Account);
+
+impl Args {
+    pub(crate) fn run(self, machine: &Machine) -> Result {
+        let dir = self.team.find(machine)?;
+        let mut books = Books::default();
+        dir.store()?.each_record(|record| books.enter(&record))?;
+        let Books { team, by_model, .. } = &books;
+
+        let members = team.members().map(|member| (member.name().as_str(), &member.account));
+        let tasks = team.tasks().map(|task| (task.id.as_str(), &task.account));
+        let models = by_model.iter().map(|(model, account)| (model.as_str(), account));
+        if self.json {
+            let mut usage = object("team", (dir.name(), team.account()));
+            usage["total_cost_usd"] = json!(team.account().cost.usd());
+            usage["members"] = members.map(|row| object("name", row)).collect();
+            usage["tasks"] = tasks.map(|row| object("id", row)).collect();
+            usage["models"] = models.map(|row| object("model", row)).collect();
+            return terminal::print_json(&usage);
+        }
+        let members = table("MEMBER", members.chain([("(total)", team.account())]));
+        terminal::print(sections(&[&members, &table("TASK", tasks), &table("MODEL", models)]))
+    }
+}
+
+/// Replays a team, and charges each request to the model that its member had when it was made.
+#[derive(Default)]
+struct Books {
+    team: Team,
+    by_model: BTreeMap<String, Account>,
+    requests: BTreeMap<Ticket, String>,
+}
+
+impl Books {
+    fn enter(&mut self, record: &Record) {
+        self.team.apply(record);
+        let (model, bill, answered) = match &record.event {
+            Event::RequestQueued { ticket, reservation } => {
+                self.requests.insert(*ticket, self.model_of(&reservation.member));
+                return;
+            }
+            Event::AttemptBilled { ticket, bill } => {
+                (self.requests.get(ticket).cloned(), Some(bill), false)
+            }
+            Event::RequestEnded { ticket, bill, answered, .. } => {
+                (self.requests.remove(ticket), bill.as_ref(), *answered)
+            }
+            _ => return,
+        };
+        if let Some((model, bill)) = model.zip(bill) {
+            self.by_model.entry(model).or_default().charge(bill, answered);
+        }
+    }
+
+    fn model_of(&self, member: &MemberName) -> String {
+        optional(
+            self.team.member(member.as_str()).ok().and_then(|it| it.profile.spec.model.as_ref()),
+        )
+    }
+}
+
+fn object(key: &str, (name, account): Row<'_>) -> Value {
+    let mut object = json!(Spend::from(account));
+    object[key] = json!(name);
+    object
+}
+
+fn table<'a>(title: &'static str, rows: impl Iterator<Item = Row<'a>>) -> Table<8> {
+    let row = |(name, account): Row<'_>| {
+        [
+            name.to_owned(),
+            account.requests.to_string(),
+            account.usage.input_tokens.to_string(),
+            account.usage.cache_creation_input_tokens.to_string(),
+            account.usage.cache_read_input_tokens.to_string(),
+            account.usage.output_tokens.to_string(),
+            account.cost.to_string(),
+            account.saved().to_string(),
+        ]
+    };
+    let header =
+        [title, ">REQUESTS", ">INPUT", ">CACHE WRITE", ">CACHE READ", ">OUTPUT", ">COST", ">SAVED"];
+    Table::new(header, rows.map(row))
+}
