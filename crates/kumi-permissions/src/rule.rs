@@ -174,7 +174,11 @@ impl Rule {
             "Write" => Some("Edit"),
             _ => mcp_server(tool),
         };
-        pattern.matches(tool) || family == Some(pattern.head())
+        // A server's name may itself hold `__`.
+        let may_be_server = using == Use::Restrict
+            && pattern.head().starts_with("mcp__")
+            && tool.strip_prefix(pattern.head()).is_some_and(|rest| rest.starts_with("__"));
+        pattern.matches(tool) || family == Some(pattern.head()) || may_be_server
     }
 }
 
@@ -209,7 +213,9 @@ fn parse_spec(tool: &str, spec: &str, anchor: &Path) -> Result<Spec, String> {
             if spec.starts_with('!') {
                 return Err("a pattern cannot be negated".to_owned());
             }
-            Spec::Path(Box::new(PathPattern::parse(spec, anchor).map_err(|error| error.kind().to_string())?))
+            Spec::Path(Box::new(
+                PathPattern::parse(spec, anchor).map_err(|error| error.kind().to_string())?,
+            ))
         }
         ("WebFetch", _) if spec.contains("://") && !spec.starts_with("url:") => {
             return Err("it must name a host as domain:HOST, not a URL".to_owned());

@@ -99,3 +99,18 @@ async fn an_async_hook_holds_nobody_up_and_reports_its_failure_later() {
     tokio::fs::write(team.caller.root.join("pipe"), "late").await.unwrap();
     assert!(team.hooks.settle(Duration::from_secs(60)).await[0].ends_with("status 1: late"));
 }
+
+#[tokio::test]
+async fn a_slow_hook_holds_up_only_its_own_member() {
+    let team =
+        Team::new([command(HookEvent::PreToolUse, "cat pipe"), objecting(HookEvent::TeammateIdle)]);
+    make_pipe(&team);
+    let (hooks, caller) = (team.hooks.clone(), team.caller.clone());
+    let slow = tokio::spawn(async move {
+        hooks.fire(&caller, Event::PreToolUse(call("Bash"))).await;
+        hooks.settle(Duration::ZERO).await
+    });
+    assert!(team.fire(Event::TeammateIdle).await.block.is_some() && !slow.is_finished());
+    tokio::fs::write(team.caller.root.join("pipe"), "").await.unwrap();
+    assert!(slow.await.unwrap().is_empty());
+}

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::try_join_all;
 use kumi_config::{McpServer, McpTransport};
 use kumi_mcp::CallError;
 use kumi_shell::Command;
@@ -14,15 +14,18 @@ const ECHO: &str = "mcp__everything__echo";
 #[tokio::test]
 async fn thirty_members_share_one_process() {
     let team = Team::new([stdio("everything", EVERYTHING), stdio("unused", EVERYTHING)]);
-    let member = async |number: usize| {
+    let member = |number: usize| {
         let servers = team.servers.with([stdio("everything", EVERYTHING)]);
-        let listing = servers.tools(&["everything"]).await;
-        assert_eq!(listing.failures, []);
-        let output = servers.call(ECHO, json!({"message": format!("組 {number}")})).await.unwrap();
-        assert_eq!(output.text, format!("Echo: 組 {number}"));
-        listing.tools
+        tokio::spawn(async move {
+            let listing = servers.tools(&["everything"]).await;
+            assert_eq!(listing.failures, []);
+            let output =
+                servers.call(ECHO, json!({"message": format!("組 {number}")})).await.unwrap();
+            assert_eq!(output.text, format!("Echo: 組 {number}"));
+            listing.tools
+        })
     };
-    let lists = join_all((0..30).map(member)).await;
+    let lists = try_join_all((0..30).map(member)).await.unwrap();
     assert!(
         lists.iter().all(|tools| *tools == lists[0])
             && lists[0].is_sorted_by_key(|tool| &tool.name)
@@ -87,5 +90,5 @@ async fn the_same_server_works_over_streamable_http() {
     let team =
         Team::new([server("everything", McpTransport::Http { url, headers: Default::default() })]);
     assert_eq!(team.servers.call(ECHO, json!({"message": "a"})).await.unwrap().text, "Echo: a");
-    team.servers.shutdown().await;
+    tokio::spawn(async move { team.servers.shutdown().await }).await.unwrap();
 }

@@ -55,9 +55,9 @@ impl Spelling {
 impl Call {
     pub(super) fn new(words: &[Word]) -> Self {
         let mut spellings = vec![Spelling::of(words.iter(), true)];
-        let name = words[0]
-            .known()
-            .map_or_else(|| words[0].clone(), |path| Word::literal(base_name(path)));
+        // An unknown path can end in any name.
+        let name =
+            words[0].known().map_or_else(Word::unknown, |path| Word::literal(base_name(path)));
         let mut tails = vec![&words[1..]];
         if name.text == "git" {
             tails.push(git_subcommand(&words[1..]));

@@ -244,6 +244,10 @@ impl<'a> Walker<'a> {
             }
             Test::Not(inner) | Test::Parenthesized(inner) => self.test(inner),
             Test::UnaryTest(_, word) => self.words([word]),
+            Test::BinaryTest(ast::BinaryPredicate::StringMatchesRegex, text, regex) => {
+                self.word(&text.value);
+                self.expand(&regex.value, true);
+            }
             Test::BinaryTest(_, left, right) => self.words([left, right]),
         }
     }
@@ -256,7 +260,7 @@ impl<'a> Walker<'a> {
                 let stays_private = command.word_or_name.is_none() && is_private_variable(&name);
                 self.script.alters_shell |=
                     !stays_private && !SAFE_VARIABLES.contains(&name.as_str());
-                self.word(&word.value);
+                self.assignment(assignment, word);
             } else {
                 self.item(item, &mut parts);
             }
@@ -270,13 +274,25 @@ impl<'a> Walker<'a> {
 
     fn item(&mut self, item: &Item, parts: &mut Parts) {
         match item {
-            Item::Word(word) | Item::AssignmentWord(_, word) => {
-                parts.words.push(self.word(&word.value))
+            Item::AssignmentWord(assignment, word) => {
+                parts.words.push(self.assignment(assignment, word))
             }
+            Item::Word(word) => parts.words.push(self.word(&word.value)),
             Item::IoRedirect(redirect) => parts.input.extend(self.redirect(redirect)),
             Item::ProcessSubstitution(_, subshell) => {
                 self.in_subshell(|this| this.list(&subshell.list));
                 parts.words.push(Word::unknown());
+            }
+        }
+    }
+
+    /// An array is several words, which are searched for substitutions as one text.
+    fn assignment(&mut self, assignment: &ast::Assignment, word: &ast::Word) -> Word {
+        match assignment.value {
+            ast::AssignmentValue::Scalar(_) => self.word(&word.value),
+            ast::AssignmentValue::Array(_) => {
+                self.script.alters_shell = true;
+                self.expand(&word.value, true)
             }
         }
     }
@@ -292,10 +308,7 @@ impl<'a> Walker<'a> {
         use ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget as To, IoRedirect as Redirect};
         match redirect {
             Redirect::HereString(_, word) => return Some(self.word(&word.value).text),
-            Redirect::HereDocument(_, here) if here.requires_expansion => {
-                return Some(self.expand(&here.doc.value.replace("\\\n", ""), true).text);
-            }
-            Redirect::HereDocument(_, here) => return Some(here.doc.value.clone()),
+            Redirect::HereDocument(_, here) => return Some(self.document(here)),
             Redirect::OutputAndError(word, _) => self.redirect_file(word, Access::Output),
             Redirect::File(_, _, To::Fd(_)) => {}
             Redirect::File(_, _, To::Duplicate(word))
@@ -309,6 +322,22 @@ impl<'a> Walker<'a> {
             }
         }
         None
+    }
+
+    fn document(&mut self, here: &ast::IoHereDocument) -> String {
+        let end = brush_parser::unquote_str(&here.here_end.value);
+        let text = match here.requires_expansion {
+            true => here.doc.value.replace("\\\n", ""),
+            false => here.doc.value.clone(),
+        };
+        // Bash also ends a document at a joined line and, inside `$(…)`, at a line such as `END)`.
+        let ends_early = |rest: &str| rest.is_empty() || (self.depth > 1 && rest.contains(')'));
+        // It reads on when the last line is joined to the one that seems to end the document.
+        let ends_late = here.requires_expansion && here.doc.value.ends_with("\\\n");
+        if ends_late || text.lines().filter_map(|line| line.strip_prefix(&end)).any(ends_early) {
+            self.doubt(bounds::UNPARSABLE);
+        }
+        if here.requires_expansion { self.expand(&text, true).text } else { text }
     }
 
     fn redirect_file(&mut self, word: &ast::Word, access: Access) {

@@ -59,6 +59,8 @@ pub(super) struct Expansion {
 impl Expansion {
     pub(super) fn of(source: &str, as_document: bool, home: &Path) -> Result<Self, &'static str> {
         let mut expansion = Self::default();
+        let shortened = without_quoted_document(source).filter(|_| !as_document);
+        let source = shortened.as_deref().unwrap_or(source);
         let pieces = bounds::parse_word(source, as_document)?;
         expansion.add(&pieces, source, as_document, home)?;
         Ok(expansion)
@@ -85,6 +87,12 @@ impl Expansion {
                 }
                 WordPiece::Text(text) if quoted => {
                     self.word.text.push_str(&text.replace("\\\n", ""))
+                }
+                // Bash would have ended the word here, so the tokenizer has misread its quoting.
+                WordPiece::Text(text)
+                    if text.contains([' ', '\t', '\n', ';', '&', '|', '<', '>']) =>
+                {
+                    return Err(UNPARSABLE);
                 }
                 WordPiece::Text(text) => self.add_unquoted(text, &source[*start_index..]),
                 WordPiece::SingleQuotedText(text) => self.word.text.push_str(text),
@@ -139,6 +147,18 @@ impl Expansion {
             _ => {}
         }
     }
+}
+
+/// Empties the document in a word that begins `"$(cat <<'END'`, which is how models write commit
+/// messages. The document is only text, but the word parser would trip over its quotes and brackets.
+fn without_quoted_document(source: &str) -> Option<String> {
+    let (before, rest) = source.split_once("\"$(cat <<'")?;
+    let (end, rest) = rest.split_once("'\n")?;
+    let is_plain =
+        |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-=".contains(c));
+    let (_, after) = rest.split_once(&format!("\n{end}"))?;
+    (is_plain(before) && is_plain(end) && !rest.starts_with(end) && after.starts_with('\n'))
+        .then(|| format!("{before}\"$(cat <<'{end}'\n{end}{after}"))
 }
 
 fn is_home(piece: &WordPiece) -> bool {

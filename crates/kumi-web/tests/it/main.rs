@@ -22,7 +22,10 @@ async fn serve(router: Router) -> Url {
 
 async fn fetch(page: MethodRouter, limits: Limits) -> Result<Page, Error> {
     let url = serve(Router::new().route("/", page)).await;
-    Fetcher::new(Proxies::default(), limits).fetch(url, |_| ready(Ok(()))).await
+    let fetcher = Fetcher::new(Proxies::default(), limits);
+    tokio::spawn(async move { fetcher.fetch(url, |_| ready(Ok(()))).await })
+        .await
+        .expect("it does not panic")
 }
 
 #[tokio::test]
