@@ -1,0 +1,6 @@
+//! The UI on teams that the real core has run, drawn into memory.
+
+mod keys;
+mod prompts;
+mod stage;
+mod views;
