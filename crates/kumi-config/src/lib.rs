@@ -53,3 +53,13 @@ pub use team::{
 };
 pub use tools::ToolAccess;
 pub use trust::{Power, TrustStore, Withheld};
+
+/// Reads a text file as people save it, within [`limits::FILE_BYTES`].
+pub fn read_text(path: &std::path::Path) -> Result<String, FileError> {
+    syntax::text::require(path).map(|file| file.text)
+}
+
+/// Reads a JSON file as people save it. One that is missing or empty is null.
+pub fn read_json(path: &std::path::Path) -> Result<serde_json::Value, FileError> {
+    syntax::json::read(path)
+}

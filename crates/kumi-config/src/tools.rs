@@ -3,7 +3,7 @@
 use crate::fields;
 use crate::syntax::spelling;
 
-const TOOLS: [&str; 20] = [
+const TOOLS: [&str; 21] = [
     "Read",
     "Write",
     "Edit",
@@ -21,6 +21,7 @@ const TOOLS: [&str; 20] = [
     "TaskList",
     "TaskUpdate",
     "TaskStop",
+    "TaskOutput",
     "TeamCreate",
     "TeamDelete",
     "Note",
@@ -30,13 +31,12 @@ const TOOLS: [&str; 20] = [
 const RENAMED: [(&str, &str); 2] = [("Task", "Agent"), ("MultiEdit", "Edit")];
 
 /// Retired tools, each with the one that does its work today.
-const ABSORBED: [(&str, &str); 9] = [
+const ABSORBED: [(&str, &str); 8] = [
     ("LS", "Glob"),
     ("NotebookRead", "Read"),
     ("KillShell", "TaskStop"),
     ("KillBash", "TaskStop"),
-    ("BashOutput", "TaskGet"),
-    ("TaskOutput", "TaskGet"),
+    ("BashOutput", "TaskOutput"),
     ("TodoRead", "TaskList"),
     ("TodoWrite", "TaskCreate"),
     ("SlashCommand", "Skill"),

@@ -24,6 +24,7 @@ impl Team {
             Event::TermsSet { terms } => self.terms = terms.clone(),
             Event::PhaseChanged { phase } => self.phase = phase.clone(),
             Event::Briefed { text } => self.briefing = Some(text.clone()),
+            Event::Warned { text } => drop(self.warnings.insert(text.clone())),
             Event::Resumed => self.restart_clocks(),
             Event::MailSent { mail } => self.post(mail),
             Event::ExchangeCutOff { .. } => self.counters.cut_off = true,
@@ -274,6 +275,7 @@ impl Team {
         let (now, idle_hooks) = (self.counters.events, self.terms.idle_hooks);
         self.edit_member(name, |member| {
             member.activity = Activity::Idle;
+            member.turns += 1;
             member.idle_since = now;
             member.verdicts.clear();
             if idle_hooks && member.is_teammate() {
@@ -464,6 +466,7 @@ impl Team {
 
     fn restart_clocks(&mut self) {
         self.phase = Phase::Running;
+        self.warnings.clear();
         self.account.restart_clock();
         self.members.values_mut().for_each(|member| member.account.restart_clock());
         self.tasks.values_mut().for_each(|task| task.account.restart_clock());

@@ -104,6 +104,7 @@ pub enum Event {
     TaskHandedIn { task: TaskId, result: String, inferred: bool },
     GateOpened { task: TaskId, gate: Gate, decisive: bool },
     GateFailed { task: TaskId, gate: Gate, output: String, blame: Blame },
+    OutputSaved { task: TaskId, path: PathBuf },
     TaskCompleted { task: TaskId },
     TaskFailed { task: TaskId, reason: String },
     TaskExcused { task: TaskId },

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, ApprovalId, Approver, MailId, MemberName};
+use crate::{Actor, ApprovalId, Approver, MailId, MemberName, Timestamp};
 
 /// Whom a message is for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ impl Letter {
 pub struct Mail {
     /// Its number.
     pub id: MailId,
+    /// When it was sent.
+    pub at: Timestamp,
     /// Who sent it.
     pub from: Actor,
     /// The message.

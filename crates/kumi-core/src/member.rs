@@ -219,6 +219,8 @@ pub struct Member {
     pub leaving: bool,
     /// Whether its plan was approved.
     pub plan_approved: bool,
+    /// How many turns it has ended.
+    pub turns: u64,
     /// Tells it from an earlier member of the same name.
     pub serial: u64,
     /// The team's brief and context as they stood when it joined.
@@ -262,6 +264,7 @@ impl Member {
             last_text: String::new(),
             leaving: false,
             plan_approved: false,
+            turns: 0,
             serial: now,
             briefing: None,
             reset: None,
@@ -300,6 +303,11 @@ impl Member {
         self.departure().is_none()
     }
 
+    /// Whether it has yet to be told anything.
+    pub fn is_new(&self) -> bool {
+        self.roster_seen.is_none()
+    }
+
     /// Whether it is a teammate, rather than the lead or a subagent.
     pub fn is_teammate(&self) -> bool {
         self.profile.kind == Kind::Teammate
@@ -318,6 +326,11 @@ impl Member {
     /// Whether it may change nothing until a plan of its is approved.
     pub fn owes_plan(&self) -> bool {
         self.profile.spec.require_plan.is_some() && !self.plan_approved
+    }
+
+    /// Whether a message is still in its inbox.
+    pub fn has_unread(&self, mail: MailId) -> bool {
+        self.inbox.contains(&Notice::Mail { mail })
     }
 
     /// The answer to a question that it asked in this turn.

@@ -124,6 +124,11 @@ impl Input {
         Self { from: None, text: tagged("kumi", "", text) }
     }
 
+    /// What a hook has to say.
+    pub fn from_hook(text: &str) -> Self {
+        Self::from_kumi(&format!("A hook of the user's says:\n{text}"))
+    }
+
     fn said(from: &Actor, attributes: &str, text: &str) -> Self {
         let text = match from {
             Actor::User => text.to_owned(),
@@ -140,11 +145,11 @@ impl Team {
     pub(crate) fn unread(&self, member: &Member) -> Vec<Input> {
         let roster_changed = member.roster_seen.unwrap_or(0) != self.counters.roster;
         let roster = (roster_changed && !member.is_subagent()).then(|| self.word_roster());
-        let others = |note: &&Note| note.author != *member.name() || member.roster_seen.is_none();
+        let others = |note: &&Note| note.author != *member.name() || member.is_new();
         let notes = word_notes(self.notes[member.notes_seen..].iter().filter(others));
         let share = result_share(member.inbox.len());
         let inbox = member.inbox.iter().filter_map(|notice| self.word(notice, share));
-        let prompt = word_prompt(member).filter(|_| member.roster_seen.is_none());
+        let prompt = word_prompt(member).filter(|_| member.is_new());
         let background = roster.into_iter().chain(notes).map(|text| Input::from_kumi(&text));
         background.chain(prompt).chain(inbox).collect()
     }
@@ -194,7 +199,7 @@ impl Team {
             Notice::PlanToApprove { approval } => self.word_plan(*approval),
             Notice::PlanAnswered { by, verdict } => word_verdict(by, verdict),
             Notice::Deadlock { waits } => word_deadlock(waits),
-            Notice::Hook { text, .. } => format!("A hook of the user's says:\n{text}"),
+            Notice::Hook { text, .. } => return Some(Input::from_hook(text)),
             Notice::Restarted => "Kumi was restarted. Carry on where you left off.".to_owned(),
             Notice::Settled { stuck } => self.word_settled(stuck),
         };
@@ -361,7 +366,7 @@ fn word_result(task: &Task, bytes: usize) -> Option<String> {
     Some(tagged("result", &format!(" task=\"{}\"{owner}{failed}", task.id), &body))
 }
 
-fn word_mail(Mail { id, from, letter }: &Mail) -> Input {
+fn word_mail(Mail { id, from, letter, .. }: &Mail) -> Input {
     let mut attributes = format!(" id=\"{id}\"");
     attributes.extend(letter.reply_to.map(|id| format!(" reply_to=\"{id}\"")));
     if letter.expects_reply {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
+use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::lenient::{Scalar, list, optional_list};
 use crate::{MemberName, Scope, TaskId};
@@ -204,7 +204,7 @@ macro_rules! keywords {
     ($(#[$meta:meta])* pub enum $name:ident $variants:tt) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, JsonSchema, Display, EnumString, VariantNames)]
+        #[derive(Serialize, Deserialize, JsonSchema, Display, EnumString, VariantArray, VariantNames)]
         #[serde(rename_all = "camelCase")]
         #[strum(serialize_all = "camelCase", ascii_case_insensitive)]
         #[allow(missing_docs, reason = "a comment on a variant would bloat its schema")]

@@ -1,6 +1,6 @@
 //! A team's whole state, and the questions that can be asked of it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -29,6 +29,7 @@ pub struct Team {
     pub(crate) notes: Vec<Note>,
     pub(crate) approvals: BTreeMap<ApprovalId, Approval>,
     pub(crate) jobs: BTreeMap<JobId, (MemberName, String)>,
+    pub(crate) warnings: HashSet<String>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) queued: BTreeMap<Ticket, Reservation>,
     /// Requests in flight, each with its granted output limit as the quote's.

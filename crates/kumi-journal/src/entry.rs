@@ -7,7 +7,7 @@ use kumi_model::{Content, Reply, ToolDef};
 use serde::{Deserialize, Serialize};
 
 /// The start of a request, which members with the same tools and briefing share byte for byte.
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Prefix {
     /// The tools.
     pub tools: Vec<ToolDef>,

@@ -211,12 +211,7 @@ impl Journal {
         if let Some(mut store) = store.try_lock().filter(|store| store.is_in_memory()) {
             return work(&mut store);
         }
-        match tokio::task::spawn_blocking(move || work(&mut store.lock())).await {
-            Ok(outcome) => outcome,
-            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-            // The runtime is shutting down, and is about to drop this future.
-            Err(_) => std::future::pending().await,
-        }
+        unblock(move || work(&mut store.lock())).await
     }
 
     /// Shows viewers a piece of a reply that is still arriving.
@@ -227,5 +222,15 @@ impl Journal {
     /// What happens from now on.
     pub fn subscribe(&self) -> broadcast::Receiver<Update> {
         self.0.viewers.subscribe()
+    }
+}
+
+/// Does blocking `work` off the async threads.
+pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(outcome) => outcome,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and is about to drop this future.
+        Err(_) => std::future::pending().await,
     }
 }

@@ -9,5 +9,5 @@ mod journal;
 mod store;
 
 pub use entry::{Commit, Entry, Line, Live, Prefix, ToolOutput, Update};
-pub use journal::{Clock, Journal, Transaction};
+pub use journal::{Clock, Journal, Transaction, unblock};
 pub use store::{Error, Store};

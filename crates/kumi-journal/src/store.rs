@@ -142,21 +142,28 @@ impl Store {
 
     /// Passes each entry of all the conversations that `member` has had, or that anybody has, to
     /// `visit`, oldest first and without their prefixes.
-    pub fn each_line(
+    pub fn each_line(&self, member: Option<&str>, visit: impl FnMut(Line)) -> Result<(), Error> {
+        self.each_line_after(member, 0, visit).map(drop)
+    }
+
+    /// Like [`Store::each_line`], from where an earlier call left off. Returns where this one did.
+    pub fn each_line_after(
         &self,
         member: Option<&str>,
+        mut after: i64,
         mut visit: impl FnMut(Line),
-    ) -> Result<(), Error> {
+    ) -> Result<i64, Error> {
         let filter = if member.is_some() { "member = ?" } else { "? IS NULL" };
-        let sql =
-            format!("SELECT at, json_quote(member), body FROM entries WHERE {filter} ORDER BY seq");
-        let mut select = self.connection.prepare(&sql)?;
-        let mut rows = select.query([member])?;
+        let mut select = self.connection.prepare_cached(&format!(
+            "SELECT seq, at, json_quote(member), body FROM entries WHERE {filter} AND seq > ? ORDER BY seq"
+        ))?;
+        let mut rows = select.query(params![member, after])?;
         while let Some(row) = rows.next()? {
-            let at = Timestamp(row.get::<_, i64>(0)?.cast_unsigned());
-            visit(Line { at, member: parse(row, 1)?, entry: parse(row, 2)? });
+            after = row.get(0)?;
+            let at = Timestamp(row.get::<_, i64>(1)?.cast_unsigned());
+            visit(Line { at, member: parse(row, 2)?, entry: parse(row, 3)? });
         }
-        Ok(())
+        Ok(after)
     }
 
     /// Everything so far, as it stood at one moment.

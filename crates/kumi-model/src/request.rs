@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Message, ModelInfo};
 
 /// A tool that a model may call.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolDef {
     /// From 1 to 64 of `a-z`, `A-Z`, `0-9`, `_` and `-`.
     pub name: String,

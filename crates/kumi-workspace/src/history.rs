@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kumi_core::{MemberName, TaskId};
 use serde::Serialize;
 
 use crate::error::{At, Error, Result};
 use crate::ledger::{Author, Ledger, Proposal, Rejected};
+use crate::project::Site;
 use crate::records::Record;
 use crate::store::{Store, path_in};
 use crate::version::{State, Version};
@@ -32,7 +34,7 @@ pub struct FileSummary {
 /// What a team did to files, readable with or without its host. Its calls block.
 /// Wherever a `task` is taken, `None` means the whole run.
 pub struct History {
-    ledger: Ledger,
+    ledger: Arc<Ledger>,
     root: PathBuf,
 }
 
@@ -41,7 +43,11 @@ impl History {
     pub fn open(state_dir: &Path) -> Result<Self> {
         let store = Store::new(&state_dir.canonicalize().at(state_dir)?, None);
         let root = store.query("SELECT root FROM project", (), |row| path_in(row, 0))?.pop();
-        Ok(Self { ledger: Ledger::new(store), root: root.unwrap_or_default() })
+        Ok(Self { ledger: Arc::new(Ledger::new(store)), root: root.unwrap_or_default() })
+    }
+
+    pub(crate) fn of(site: &Site) -> Self {
+        Self { ledger: Arc::clone(&site.ledger), root: site.tree.root.clone() }
     }
 
     /// The changes to the user's tree, as a unified diff.
@@ -141,7 +147,7 @@ impl History {
     }
 
     /// One step in the form that `git apply` reads.
-    fn patch(&self, name: &Path, step: &Step) -> Result<String> {
+    pub(crate) fn patch(&self, name: &Path, step: &Step) -> Result<String> {
         let name = name.to_string_lossy();
         let side = |prefix| match format!("{prefix}/{name}") {
             odd if odd.contains(|c: char| c.is_control() || c == '"') => format!("{odd:?}"),
@@ -172,7 +178,7 @@ impl History {
 pub(crate) struct Step {
     pub before: State,
     pub after: State,
-    authors: BTreeSet<MemberName>,
+    pub authors: BTreeSet<MemberName>,
 }
 
 /// What `task` or the run did to each file. That is one step, unless somebody else changed the

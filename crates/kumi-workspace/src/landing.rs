@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
+use kumi_core::TaskId;
 
 use crate::error::{Error, Refusal, Result, list};
+use crate::history::Step;
 use crate::ledger::{Author, Proposal, Rejected};
 use crate::member::Member;
 use crate::merge::MARKER;
 use crate::tree::Tree;
 use crate::version::State;
 use crate::worktree::{Bases, Worktree};
-use crate::{Refreshed, Refused, paths};
+use crate::{History, Refreshed, Refused, paths};
 
 /// Files of one tree and what they hold, by their absolute paths in the other.
 type Incoming = BTreeMap<PathBuf, (PathBuf, State)>;
@@ -28,6 +30,20 @@ fn bound_for(tree: &Tree, files: Vec<(PathBuf, State)>) -> (Vec<PathBuf>, Incomi
 impl Member {
     fn worktree(&self) -> Worktree<'_> {
         Worktree { site: &self.site, member: &self.name, tree: Arc::clone(&self.tree) }
+    }
+
+    pub(crate) fn diff(&self, task: &TaskId) -> Result<String> {
+        let history = History::of(&self.site);
+        if !self.access.isolated {
+            return history.diff(Some(task));
+        }
+        let (worktree, bases) = (self.worktree(), self.worktree().bases()?);
+        let changes = worktree.differences(&self.tree, &bases)?.into_iter();
+        let patch = |(name, after): (PathBuf, State)| {
+            let before = bases.get(&name).copied();
+            history.patch(&name, &Step { before, after, authors: BTreeSet::new() })
+        };
+        changes.map(patch).collect()
     }
 
     pub(crate) fn refresh(&self) -> Result<Refreshed, Refusal> {

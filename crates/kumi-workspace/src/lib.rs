@@ -48,7 +48,7 @@ pub use error::{Error, Refusal};
 pub use grep::{Grep, GrepMode};
 pub use history::{FileSummary, History};
 pub use kumi_shell::Env;
-pub use paths::find_root;
+pub use paths::{find_root, real};
 pub use project::{Access, Options, Project, Protection};
 pub use records::RefusedVersion;
 pub use review::{Change, FileDiff, change_under_review};

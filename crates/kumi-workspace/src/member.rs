@@ -264,6 +264,11 @@ impl Workspace for Local {
         self.with(|member| member.shown.forget()).await
     }
 
+    async fn diff(&self, task: &kumi_core::TaskId) -> Result<String, Refusal> {
+        let task = task.clone();
+        self.with(move |member| member.diff(&task)).await
+    }
+
     async fn refresh(&self) -> Result<Refreshed, Refusal> {
         self.across_trees(Member::refresh).await
     }

@@ -8,6 +8,11 @@ use walkdir::WalkDir;
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
+/// The absolute `path` with its links followed, or as it is if they cannot be.
+pub fn real(path: &Path) -> PathBuf {
+    resolve(path).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Follows every link in the absolute `path`, whose end need not exist.
 pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut links_left = MAX_LINKS;

@@ -96,6 +96,9 @@ pub trait Workspace: Send + Sync {
     /// Forgets what the member was shown, because its context was cleared.
     async fn forget_shown(&self) -> Result<(), Refusal>;
 
+    /// What was changed for `task`, as a unified diff. In a worktree, that is all that has not landed.
+    async fn diff(&self, task: &TaskId) -> Result<String, Refusal>;
+
     /// Merges the user's tree into the worktree. It does nothing in the shared tree.
     async fn refresh(&self) -> Result<Refreshed, Refusal>;
 

@@ -2,7 +2,8 @@
 
 use super::Step;
 use crate::{
-    Account, Bill, Cap, Event, LimitReached, MemberName, Payer, Quote, Reservation, Ticket, limits,
+    Account, Bill, Cap, Event, LimitReached, MemberName, Payer, Quote, Reservation, Terms, Ticket,
+    limits,
 };
 
 impl Step<'_> {
@@ -21,6 +22,12 @@ impl Step<'_> {
             let member = request.member.clone();
             self.emit(Event::RequestEnded { ticket, member, bill, answered });
         }
+    }
+
+    /// Lays down new terms, under which turns and time count afresh.
+    pub fn renew_terms(&mut self, terms: Terms) {
+        self.set_terms(terms);
+        self.emit(Event::Resumed);
     }
 
     /// Notes that a request in flight is waiting for its provider.

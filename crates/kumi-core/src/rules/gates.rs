@@ -78,6 +78,11 @@ impl Step<'_> {
         }
     }
 
+    /// Notes where a task's `output` went.
+    pub fn output_saved(&mut self, task: &TaskId, path: std::path::PathBuf) {
+        self.emit(Event::OutputSaved { task: task.clone(), path });
+    }
+
     fn fail_gate(&mut self, id: &TaskId, gate: Gate, output: &str) {
         let task = &self.tasks[id];
         let neighbours = self.neighbours(task, gate);

@@ -32,7 +32,7 @@ impl Step<'_> {
                 self.begin_wait(sender, Wait::Reply { from: recipient, mail: Some(id) });
             }
         }
-        self.emit(Event::MailSent { mail: Mail { id, from: from.clone(), letter } });
+        self.emit(Event::MailSent { mail: Mail { id, at: self.now, from: from.clone(), letter } });
         Ok(id)
     }
 
@@ -78,7 +78,7 @@ impl Step<'_> {
     }
 
     pub(super) fn is_unread(&self, member: &MemberName, mail: Option<MailId>) -> bool {
-        mail.is_some_and(|mail| self.members[member].inbox.contains(&crate::Notice::Mail { mail }))
+        mail.is_some_and(|mail| self.members[member].has_unread(mail))
     }
 
     /// Puts a note on the board. Others see it with their next request, and are not woken for it.

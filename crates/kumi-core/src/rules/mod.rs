@@ -59,9 +59,12 @@ impl Step<'_> {
         }
     }
 
-    /// Records something that the user should know.
+    /// Records something that the user should know, unless they were told since the last resume.
     pub fn warn(&mut self, text: impl Into<String>) {
-        self.emit(Event::Warned { text: text.into() });
+        let text = text.into();
+        if !self.warnings.contains(&text) {
+            self.emit(Event::Warned { text });
+        }
     }
 
     fn emit(&mut self, event: Event) {

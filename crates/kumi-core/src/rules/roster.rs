@@ -131,6 +131,23 @@ impl Step<'_> {
         Ok(())
     }
 
+    /// Changes a member's mode, and that of those below it which shared it or would now exceed it.
+    pub fn set_mode(&mut self, name: &str, mode: PermissionMode) -> Result<(), Refusal> {
+        let member = self.live_member(name)?;
+        let (head, old) = (member.name(), member.profile.spec.permission_mode);
+        let is_below =
+            |other: &&Member| head.is_lead() || self.lineage(other).any(|it| it.name() == head);
+        let follows = |other: &&Member| {
+            let own = other.profile.spec.permission_mode;
+            other.is_alive() && (own == old || own > Some(mode))
+        };
+        let followers = self.members().filter(is_below).filter(follows).map(|it| it.name().clone());
+        for member in followers.collect::<Vec<_>>() {
+            self.emit(Event::MemberChanged { member, model: None, mode: Some(mode) });
+        }
+        Ok(())
+    }
+
     /// Has a member's conversation started anew before its next request.
     pub fn reset(&mut self, name: &str, reset: Reset) -> Result<(), Refusal> {
         let member = self.live_member(name)?.name().clone();

@@ -50,6 +50,13 @@ impl Step<'_> {
         Ok(self.list_tasks(by, tasks, Until::TurnEnds))
     }
 
+    /// Marks a pending task as one that was completed before this team began.
+    pub fn done_beforehand(&mut self, id: &TaskId) {
+        if self.tasks.get(id).is_some_and(|task| task.stage == Stage::Pending) {
+            self.emit(Event::TaskCompleted { task: id.clone() });
+        }
+    }
+
     pub(super) fn list_tasks(
         &mut self,
         by: &Actor,

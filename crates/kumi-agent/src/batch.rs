@@ -1,0 +1,121 @@
+//! Runs the calls of one reply, and stores each result with its effect on the team.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use kumi_journal::{Entry, ToolOutput};
+use kumi_model::ToolCall;
+
+use crate::{Agent, Completion, Conduct, Failure, Toolbox, checkpoint};
+
+/// Calls of one reply that run at once.
+const CONCURRENT_CALLS: usize = 16;
+/// Times in a row that the same call may fail in the same way.
+const REPEATS: u32 = 8;
+
+/// Notices a model that is stuck on one failing call.
+#[derive(Debug, Default)]
+pub(crate) struct Repeats {
+    /// The failures of the latest batch, if nothing in it succeeded.
+    failures: Vec<(ToolCall, ToolOutput)>,
+    count: u32,
+}
+
+impl Repeats {
+    fn check(&mut self, mut outcomes: Vec<(ToolCall, ToolOutput)>) -> Result<(), Failure> {
+        if outcomes.iter().any(|(_, output)| !output.is_error) {
+            outcomes.clear();
+        }
+        outcomes.iter_mut().for_each(|(call, _)| call.id.clear());
+        self.count = if outcomes == self.failures { self.count + 1 } else { 1 };
+        self.failures = outcomes;
+        match self.failures.first() {
+            Some((call, _)) if self.count >= REPEATS => Err(Failure::Repeating(call.name.clone())),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn conduct(tools: &Toolbox, call: &ToolCall) -> Conduct {
+    match (tools.get(&call.name), &call.input) {
+        (Ok(tool), Ok(input)) => tool.conduct(input),
+        _ => Conduct::Atomic,
+    }
+}
+
+impl Agent {
+    /// Runs the calls that have no result yet: in order, but those that only look side by side.
+    pub(crate) async fn run_calls(&mut self, said: &str) -> Result<(), Failure> {
+        let (seat, tools) = (Arc::clone(&self.seat), self.outfit.tools.clone());
+        let calls = self.conversation.pending_calls();
+        let concurrent = |call: &ToolCall| conduct(&tools, call) == Conduct::Concurrent;
+        let (mut outcomes, mut after_failure) = (Vec::new(), false);
+        for group in calls.chunk_by(|a, b| concurrent(a) && concurrent(b)) {
+            let acts = conduct(&tools, &group[0]) == Conduct::Acting;
+            if acts {
+                // After a crash, only the first call without a result can then have begun to act.
+                seat.journal.sync().await;
+            }
+            let run = |call| checkpoint::run(&seat, &tools, call, said, after_failure);
+            let runs: Vec<_> = group.iter().map(run).collect();
+            let mut finished = pin!(stream::iter(runs).buffered(CONCURRENT_CALLS));
+            for call in group {
+                let Some((completion, passed)) = finished.next().await else { break };
+                let output = match passed {
+                    // Hooks may rewrite a result, but an effect on the team must be stored at once.
+                    Some(passed) if conduct(&tools, call) == Conduct::Atomic => {
+                        let output = self.store_result(call, completion);
+                        passed.tell_hooks(&seat, output).await
+                    }
+                    Some(passed) => {
+                        let output = seat.journal.transact(|team| (completion.0)(team));
+                        let output = passed.tell_hooks(&seat, output).await;
+                        self.store_result(call, output.into())
+                    }
+                    None => self.store_result(call, completion),
+                };
+                outcomes.push((call.clone(), output));
+            }
+            let edit_failed = |(call, output): &(ToolCall, ToolOutput)| {
+                output.is_error && crate::EDIT_TOOLS.contains(&call.name.as_str())
+            };
+            after_failure |= acts
+                && seat.member(|it| it.profile.can_edit)
+                && outcomes.last().is_some_and(edit_failed);
+        }
+        self.repeats.check(outcomes)
+    }
+
+    fn store_result(&mut self, call: &ToolCall, completion: Completion) -> ToolOutput {
+        self.seat.journal.transact(|transaction| {
+            let output = (completion.0)(transaction);
+            let entry = Entry::Result { call: call.id.clone(), output: output.clone() };
+            self.conversation.append(transaction, &self.seat.name, entry);
+            output
+        })
+    }
+
+    /// Answers the calls that have no result, none of which is going to run.
+    pub(crate) fn close_calls(&mut self, first: &str) {
+        for (index, call) in self.conversation.pending_calls().iter().enumerate() {
+            let reason = if index == 0 {
+                first
+            } else {
+                "Not run, because an earlier call was interrupted."
+            };
+            self.store_result(call, Completion::error(reason));
+        }
+    }
+
+    /// After a crash, reports a call that may have been acting. It is never run again blindly.
+    pub(crate) fn close_call_under_way(&mut self) {
+        let first = self.conversation.pending_calls().into_iter().next();
+        if first.is_some_and(|call| conduct(&self.outfit.tools, &call) == Conduct::Acting) {
+            self.close_calls(
+                "This call was interrupted when Kumi stopped, and was not run again. It may have \
+                 taken effect wholly, in part or not at all, so check before you repeat it.",
+            );
+        }
+    }
+}

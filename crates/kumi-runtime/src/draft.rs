@@ -1,0 +1,130 @@
+//! A new team, checked in full before anything is stored or any request is made.
+
+use std::path::PathBuf;
+
+use kumi_config::TeamFile;
+use kumi_core::{
+    Actor, ContextSpec, Profile, Step, TaskId, TaskSpec, TaskStatus, Team, TeamSpec, Terms,
+    Timestamp,
+};
+
+use crate::setup::Setup;
+use crate::{BUILT_IN_TEAMS, Error, Launch, Machine, Options, formation, saved_list};
+
+/// What a launch would start.
+#[derive(Debug)]
+pub struct Preview {
+    /// The members.
+    pub members: Vec<Profile>,
+    /// The tasks, with their copies spelt out.
+    pub tasks: Vec<(TaskId, TaskSpec)>,
+    /// The ceilings.
+    pub terms: Terms,
+}
+
+/// Works out what `launch` would start. It runs none of the team's commands.
+pub async fn preview(
+    machine: &Machine,
+    options: Options,
+    launch: Launch,
+) -> Result<Preview, Error> {
+    let setup = Setup::load(machine, options)?.without_keys();
+    let draft =
+        Draft::new(&setup, &launch, |source| !matches!(source, ContextSpec::Command(_))).await?;
+    Ok(Preview {
+        tasks: Team::default().preview_tasks(draft.tasks)?,
+        members: draft.members,
+        terms: setup.terms(),
+    })
+}
+
+pub(crate) struct Draft {
+    /// What the team is named after.
+    pub(crate) stem: String,
+    /// The folder of the saved task list that it starts from.
+    pub(crate) saved_list: Option<PathBuf>,
+    briefing: Option<String>,
+    members: Vec<Profile>,
+    tasks: Vec<TaskSpec>,
+    done_beforehand: Vec<TaskId>,
+}
+
+impl Draft {
+    pub(crate) async fn new(
+        setup: &Setup,
+        launch: &Launch,
+        gathers: impl Fn(&ContextSpec) -> bool,
+    ) -> Result<Self, Error> {
+        let file = launch
+            .team
+            .as_deref()
+            .map(|team| setup.config.team(team, BUILT_IN_TEAMS))
+            .transpose()?;
+        let vars: Vec<_> = launch.vars.clone().into_iter().collect();
+        let mut spec =
+            file.as_ref().map_or(Ok(TeamSpec::default()), |file| file.instantiate(&vars))?;
+        spec.context.retain(gathers);
+        let has_lead = file.is_none() || launch.prompt.is_some();
+        let stem =
+            file.as_ref().and_then(|file| file.path().file_stem()?.to_str()).unwrap_or("team");
+        let draft = Self::from_spec(setup, spec, has_lead, stem.to_owned()).await;
+        draft.map_err(|error| locate(file.as_ref(), error))
+    }
+
+    pub(crate) async fn from_spec(
+        setup: &Setup,
+        mut spec: TeamSpec,
+        has_lead: bool,
+        stem: String,
+    ) -> Result<Self, Error> {
+        let (saved_list, saved) = saved_list::open(setup)?.unzip();
+        let saved = saved.unwrap_or_default();
+        let completed = saved.iter().filter(|task| task.status == TaskStatus::Completed);
+        let done_beforehand = completed.filter_map(|task| task.spec.id.clone()).collect();
+        spec.tasks.splice(..0, saved.into_iter().map(|task| task.spec));
+        if !has_lead && spec.members.is_empty() {
+            return Err(Error::NoMembers);
+        }
+        if !has_lead && spec.tasks.is_empty() && spec.members.iter().all(|it| it.prompt.is_none()) {
+            return Err(Error::NoWork);
+        }
+        // A broken graph is reported first: it is broken whatever the key or the context.
+        let mut team = Team::default();
+        team.preview_tasks(spec.tasks.clone())?;
+
+        let formation::Formation { briefing, members, tasks } =
+            formation::prepare(setup, spec, None).await?;
+        let lead = has_lead.then(|| setup.recruit_lead()).transpose()?;
+        let members =
+            lead.into_iter().chain(setup.recruit_all(&team, members, &Actor::User)?).collect();
+        let draft = Self { stem, saved_list, briefing, members, tasks, done_beforehand };
+        team.step(Timestamp::default(), |team| draft.form(team)).0?;
+        Ok(draft)
+    }
+
+    pub(crate) fn form(&self, team: &mut Step<'_>) -> Result<(), Error> {
+        team.form(
+            &Actor::User,
+            self.briefing.as_deref(),
+            self.members.clone(),
+            self.tasks.clone(),
+        )?;
+        self.done_beforehand.iter().for_each(|id| team.done_beforehand(id));
+        Ok(())
+    }
+}
+
+/// Points an error about a task or a member at its line in the team file.
+fn locate(file: Option<&TeamFile>, error: Error) -> Error {
+    let Some(file) = file else { return error };
+    let located = match &error {
+        Error::Refusal(kumi_core::Refusal::NameTaken(member)) | Error::Member { member, .. } => {
+            file.member_error(member.as_str(), &error.to_string())
+        }
+        Error::Refusal(refusal) if let Some(task) = refusal.task() => {
+            file.task_error(task.as_str(), &error.to_string())
+        }
+        _ => return error,
+    };
+    error.hint().into_iter().fold(located, kumi_config::FileError::with_hint).into()
+}

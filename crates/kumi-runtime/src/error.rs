@@ -1,0 +1,108 @@
+//! Why a team cannot start, or cannot go on.
+
+use std::path::PathBuf;
+
+use kumi_config::{AgentError, FileError, TeamError};
+use kumi_core::{MemberName, Refusal};
+
+/// Why a team cannot start, or cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+pub enum Error {
+    #[error("there is nothing to review: no uncommitted changes, and no commits beyond the base")]
+    NothingToReview,
+    #[error("the team needs a value for {}", .0.iter().map(|(name, _)| name).collect::<kumi_core::Listed>())]
+    MissingInputs(Vec<(String, Option<String>)>),
+    #[error("this project is not trusted, and {} would run programs or change the environment", .path.display())]
+    Untrusted { path: PathBuf },
+    #[error("the team has no members")]
+    NoMembers,
+    #[error("the team has no tasks, and no member has a prompt")]
+    NoWork,
+    #[error("team {0} was stopped before it began")]
+    NeverBegan(String),
+    #[error("the settings forbid bypassPermissions")]
+    BypassDisabled,
+    #[error("{member}: {problem}")]
+    Member { member: MemberName, problem: String },
+    #[error("context {source_name}: {problem}")]
+    Context { source_name: String, problem: String },
+    #[error("{0}")]
+    Denied(String),
+    #[error("{}: {cause}", .path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error("the `providers` setting is not valid: {0}")]
+    Providers(serde_json::Error),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Team(TeamError),
+    #[error(transparent)]
+    Agent(#[from] AgentError),
+    #[error(transparent)]
+    Rule(#[from] kumi_permissions::RuleError),
+    #[error(transparent)]
+    Refusal(#[from] Refusal),
+    #[error(transparent)]
+    Model(#[from] kumi_model::Error),
+    #[error(transparent)]
+    Workspace(#[from] kumi_workspace::Error),
+    #[error(transparent)]
+    Client(#[from] kumi_client::Error),
+    #[error(transparent)]
+    Journal(#[from] kumi_journal::Error),
+}
+
+impl From<TeamError> for Error {
+    fn from(error: TeamError) -> Self {
+        match error {
+            TeamError::MissingInputs(inputs) => Self::MissingInputs(
+                inputs.into_iter().map(|(name, it)| (name, it.description)).collect(),
+            ),
+            other => Self::Team(other),
+        }
+    }
+}
+
+impl Error {
+    /// What the user can do about it.
+    pub fn hint(&self) -> Option<String> {
+        let fixed = match self {
+            Self::NothingToReview => "name a commit or a range, such as `kumi review HEAD`",
+            Self::Untrusted { .. } => {
+                "look at it with `kumi inspect`; then pass --trust (or run `kumi trust`), or --bare to ignore it"
+            }
+            Self::NoMembers => {
+                "list some under `members`, or give a PROMPT so that there is a lead"
+            }
+            Self::NoWork => "list some under `tasks`, or give a PROMPT so that there is a lead",
+            Self::NeverBegan(_) => "start it again",
+            Self::BypassDisabled => {
+                "use --permission-mode acceptEdits, with --allowedTools for the rest"
+            }
+            Self::MissingInputs(inputs) => {
+                let flags = inputs.iter().map(|(name, description)| {
+                    format!("--var {name}=<{}>", description.as_deref().unwrap_or("value"))
+                });
+                return Some(format!("pass {}", flags.collect::<Vec<_>>().join(" ")));
+            }
+            Self::File(error) => return error.hint(),
+            Self::Team(error) => return error.hint(),
+            Self::Agent(error) => return error.hint(),
+            Self::Rule(error) => return error.hint(),
+            Self::Refusal(refusal) => refusal.hint()?,
+            Self::Model(error) => return error.hint(),
+            Self::Workspace(error) => return error.hint(),
+            Self::Client(error) => return error.hint(),
+            Self::Journal(error) => return error.hint(),
+            Self::Member { .. }
+            | Self::Context { .. }
+            | Self::Denied(_)
+            | Self::Io { .. }
+            | Self::Providers(_) => {
+                return None;
+            }
+        };
+        Some(fixed.to_owned())
+    }
+}

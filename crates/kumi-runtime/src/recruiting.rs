@@ -1,0 +1,242 @@
+//! Fills in a member's description from its role, its creator and the run's defaults.
+//!
+//! This is the one path by which a lead, a teammate or a subagent comes to be.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kumi_agent::EDIT_TOOLS;
+use kumi_config::{Agent, ToolAccess};
+use kumi_core::{
+    Actor, Color, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Step, Team,
+    limits,
+};
+use kumi_workspace::real;
+use strum::VariantArray;
+
+use crate::setup::{Setup, describe};
+use crate::{Error, Options};
+
+impl Setup {
+    /// The lead.
+    pub(crate) fn recruit_lead(&self) -> Result<Profile, Error> {
+        let spec = MemberSpec {
+            agent: self.config.settings().agent.clone(),
+            model: self.options.model.clone(),
+            ..MemberSpec::named(MemberName::lead())
+        };
+        self.recruit(&Team::default(), spec, Kind::Lead, &Actor::User)
+    }
+
+    /// The teammates that `specs` describe, with a member for each of their copies.
+    pub(crate) fn recruit_all(
+        &self,
+        team: &Team,
+        specs: Vec<MemberSpec>,
+        by: &Actor,
+    ) -> Result<Vec<Profile>, Error> {
+        let (mut profiles, joined) = (Vec::new(), team.members().count());
+        for mut spec in specs {
+            let count = spec.count.take().map(|count| count.get() as usize);
+            if profiles.len() + count.unwrap_or(1) > limits::MEMBERS {
+                return Err(Refusal::TooLarge { what: "members", limit: limits::MEMBERS }.into());
+            }
+            let model = self.recruit(team, spec, Kind::Teammate, by)?;
+            for number in 1..=count.unwrap_or(1) {
+                let mut profile = model.clone();
+                if count.is_some() {
+                    profile.spec.name = profile.spec.name.suffixed(format!("-{number}"));
+                }
+                let next_color = Color::VARIANTS[(joined + profiles.len()) % Color::VARIANTS.len()];
+                profile.spec.color.get_or_insert(next_color);
+                profiles.push(profile);
+            }
+        }
+        Ok(profiles)
+    }
+
+    pub(crate) fn recruit(
+        &self,
+        team: &Team,
+        mut spec: MemberSpec,
+        kind: Kind,
+        by: &Actor,
+    ) -> Result<Profile, Error> {
+        let creator = by.member().map(|name| team.member(name.as_str())).transpose()?;
+        let elder = creator.or(team.lead()).map(|member| &member.profile.spec);
+        let role = self.role(&spec, by)?;
+        let role = role.as_deref();
+        role.iter()
+            .flat_map(|role| &role.problems)
+            .for_each(|problem| self.warn(describe(problem)));
+
+        spec.model = Some(self.model(&spec, role, elder, &kind)?);
+        let usual_effort = self.options.effort.or(self.config.settings().effort);
+        spec.effort = spec
+            .effort
+            .or(role.and_then(|role| role.effort))
+            .or(elder.map_or(usual_effort, |it| it.effort));
+        spec.permission_mode = Some(self.mode_for(&spec, role, elder, by));
+        spec.max_turns = spec.max_turns.or(role.and_then(|role| role.max_turns));
+        spec.isolation = spec.isolation.or(role.and_then(|role| role.isolation));
+        spec.color = spec.color.or(role.and_then(|role| role.color));
+        let started_in =
+            self.cwd.strip_prefix(&self.places.project).ok().filter(|dir| *dir != Path::new(""));
+        spec.cwd = spec
+            .cwd
+            .or(creator.map_or(started_in.map(Path::to_owned), |it| it.profile.spec.cwd.clone()));
+        self.check(&spec)?;
+
+        let mut profile = Profile { spec, kind, creator: by.clone(), can_edit: false };
+        let elders = creator.into_iter().flat_map(|creator| team.lineage(creator));
+        let access = self.access(elders.map(|member| &member.profile).chain([&profile]))?;
+        let offered = |tool: &&str| {
+            access.iter().all(|it| it.offers(tool)) && !self.policy.lock().hides(tool)
+        };
+        profile.can_edit = EDIT_TOOLS.iter().any(offered);
+        Ok(profile)
+    }
+
+    /// Applies the flags that were `given` to a resume to the members that are there already.
+    pub(crate) fn refit(&self, team: &mut Step<'_>, given: &Options) -> Result<(), Error> {
+        let living = team.members().filter(|member| member.is_alive());
+        let members: Vec<_> = living.map(|member| member.profile.spec.clone()).collect();
+        let usual = members
+            .first()
+            .map(|first| (first.model.clone(), first.permission_mode))
+            .unwrap_or_default();
+        for MemberSpec { name, model, permission_mode, .. } in members {
+            let for_teammates = given.teammate_model.as_deref().filter(|_| !name.is_lead());
+            let wanted = for_teammates.or(given.model.as_deref().filter(|_| model == usual.0));
+            // This also finds a missing key before any request is made.
+            let found = self.models.find(wanted.or(model.as_deref()), None)?.info().spec();
+            let mode = given
+                .permission_mode
+                .filter(|mode| permission_mode == usual.1 || permission_mode > Some(*mode));
+            if wanted.is_some() || mode.is_some() {
+                team.change_member(name.as_str(), Some(found), mode)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The agent file that `spec` names. Only the user can vouch for one that is named by its path.
+    pub(crate) fn role(&self, spec: &MemberSpec, by: &Actor) -> Result<Option<Arc<Agent>>, Error> {
+        let Some(name) = &spec.agent else { return Ok(None) };
+        let path = self.places.project.join(name);
+        let vouched =
+            *by == Actor::User && !spec.name.is_lead() && name.ends_with(".md") && path.is_file();
+        Ok(Some(if vouched { self.config.approved_agent(&path) } else { self.config.agent(name) }?))
+    }
+
+    /// The limits on work tools that these members' roles and descriptions set.
+    pub(crate) fn access<'a>(
+        &self,
+        lineage: impl Iterator<Item = &'a Profile>,
+    ) -> Result<Vec<ToolAccess>, Error> {
+        let mut limits = Vec::new();
+        for Profile { spec, creator, .. } in lineage {
+            limits.extend(self.role(spec, creator)?.map(|role| role.tools.clone()));
+            if let Some((access, problems)) = spec.tools.as_deref().map(ToolAccess::limited_to) {
+                problems.iter().for_each(|problem| self.warn(format!("{}: {problem}", spec.name)));
+                limits.push(access);
+            }
+        }
+        Ok(limits)
+    }
+
+    fn model(
+        &self,
+        spec: &MemberSpec,
+        role: Option<&Agent>,
+        elder: Option<&MemberSpec>,
+        kind: &Kind,
+    ) -> Result<String, Error> {
+        let settings = self.config.settings();
+        let own = spec.model.as_deref().or(role.and_then(|role| role.model.as_deref()));
+        let usual = self
+            .options
+            .model
+            .as_deref()
+            .or(self.variable("ANTHROPIC_MODEL"))
+            .or(settings.model.as_deref());
+        let wanted = match kind {
+            Kind::Lead => own.or(usual),
+            _ => {
+                let forced =
+                    self.variable("CLAUDE_CODE_SUBAGENT_MODEL").filter(|model| *model != "inherit");
+                forced
+                    .or(own)
+                    .or(self.options.teammate_model.as_deref())
+                    .or(settings.teammate_model.as_deref())
+            }
+        };
+        let inherited = match elder.and_then(|elder| elder.model.clone()) {
+            Some(model) => Ok(model),
+            // A `model` in Claude Code's settings is an alias that another provider cannot serve.
+            None if self.options.model.is_none() => {
+                let default = self.models.find(None, None).map(|model| model.info().spec());
+                self.models.find(usual, default.as_deref().ok()).map(|model| model.info().spec())
+            }
+            None => self.models.find(usual, None).map(|model| model.info().spec()),
+        };
+        let model = match (&inherited, wanted) {
+            (Ok(inherited), _) => self.models.find(wanted, Some(inherited))?,
+            (Err(_), Some(_)) if self.options.model.is_none() => self.models.find(wanted, None)?,
+            (Err(error), _) => return Err(error.clone().into()),
+        };
+        if model.info().price.is_none() {
+            self.warn(format!(
+                "{} has no price in Kumi, so it is limited by tokens, not dollars",
+                model.info().spec()
+            ));
+        }
+        Ok(model.info().spec())
+    }
+
+    /// A model can give no more than it has. The user's files can let a member edit, unless the
+    /// user has chosen a mode for this run; only the user can have it bypass permissions.
+    fn mode_for(
+        &self,
+        spec: &MemberSpec,
+        role: Option<&Agent>,
+        elder: Option<&MemberSpec>,
+        by: &Actor,
+    ) -> PermissionMode {
+        let inherited = elder.and_then(|elder| elder.permission_mode).unwrap_or(self.mode());
+        let Some(wanted) = spec.permission_mode.or(role.and_then(|role| role.permission_mode))
+        else {
+            return inherited;
+        };
+        let users_word = by.directs() && (*by == Actor::User || spec.permission_mode.is_none());
+        let open = inherited == PermissionMode::Default && self.options.permission_mode.is_none();
+        let most = if users_word && open { PermissionMode::AcceptEdits } else { inherited };
+        if wanted > most {
+            self.warn(format!(
+                "{} runs in {most} mode: {wanted} is more than this run allows",
+                spec.name
+            ));
+        }
+        wanted.min(most)
+    }
+
+    fn check(&self, spec: &MemberSpec) -> Result<(), Error> {
+        let root = &self.places.project;
+        let outside =
+            |cwd: &&Path| !(real(&root.join(cwd)).starts_with(root) && root.join(cwd).is_dir());
+        let problem = if let Some(cwd) = spec.cwd.as_deref().filter(outside) {
+            format!("its cwd, {}, is not a folder in the project", cwd.display())
+        } else if spec.isolation.is_some() && !root.join(".git").exists() {
+            format!("a worktree needs a git repository, and {} is not one", root.display())
+        } else if spec.setup.is_some() && spec.isolation.is_none() {
+            "`setup` prepares a worktree, so it needs `isolation: worktree`".to_owned()
+        } else if let Some(skill) =
+            spec.skills.iter().find(|skill| self.config.skill(skill).is_none())
+        {
+            format!("there is no skill named `{skill}`")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Member { member: spec.name.clone(), problem })
+    }
+}
