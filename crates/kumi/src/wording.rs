@@ -17,7 +17,8 @@ pub(crate) fn dollars(usd: f64) -> String {
 /// A length of time, to the precision that matters at its size.
 pub(crate) fn duration(time: Duration) -> String {
     match time.as_secs() {
-        0..60 => format!("{:.1}s", time.as_secs_f64()),
+        0 => format!("{}ms", time.as_millis()),
+        1..60 => format!("{:.1}s", time.as_secs_f64()),
         seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
     }
@@ -56,8 +57,9 @@ mod tests {
 
     #[test]
     fn longer_times_are_coarser() {
-        let times = [420, 61_000, 7_380_000].map(|millis| duration(Duration::from_millis(millis)));
-        assert_eq!(times, ["0.4s", "1m 1s", "2h 3m"]);
+        let times =
+            [42, 1_420, 61_000, 7_380_000].map(|millis| duration(Duration::from_millis(millis)));
+        assert_eq!(times, ["42ms", "1.4s", "1m 1s", "2h 3m"]);
     }
 
     #[test]

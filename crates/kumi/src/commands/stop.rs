@@ -39,6 +39,10 @@ async fn suspend(team: &TeamDir) -> Result {
         Ok(_) | Err(NotRunning(_)) => client.closed().await,
         Err(error) => return Err(error.into()),
     }
+    // A host drops its clients, closes its journal, and only then gives up its socket and its lock.
+    if let Ok(last) = Client::connect(team).await {
+        last.closed().await;
+    }
     let name = team.name();
     terminal::print(format!(
         "Team {name} is suspended. `kumi resume {}` carries it on.",

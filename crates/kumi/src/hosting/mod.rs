@@ -103,9 +103,11 @@ async fn follow(host: Host, mut signals: Signals, output: Output, began: Instant
 
 /// Whether resuming the team could change nothing, unless it is given a new prompt.
 pub(crate) fn is_finished(snapshot: &Snapshot) -> bool {
-    match State::of(&snapshot.team, snapshot.live) {
-        State::Completed => true,
-        State::Failed => missed_members(&snapshot.team).next().is_none(),
+    let team = &snapshot.team;
+    match State::of(team, snapshot.live) {
+        // A lead also has nothing to do when its host ended before giving it the prompt.
+        State::Completed => team.lead().is_none() || team.account().requests > 0,
+        State::Failed => missed_members(team).next().is_none(),
         State::Running | State::Waiting | State::Paused | State::Interrupted => false,
     }
 }

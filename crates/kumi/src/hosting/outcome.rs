@@ -51,7 +51,13 @@ impl<'a> Outcome<'a> {
         signalled: Status,
         time: Option<Duration>,
     ) -> Self {
-        let summary = Summary::new(name, team, false);
+        let mut summary = Summary::new(name, team, false);
+        summary.state = match cause {
+            Cause::Settled => summary.state,
+            Cause::Paused(_) => State::Paused,
+            Cause::Interrupted | Cause::Suspended => State::Interrupted,
+            Cause::Failed(_) => State::Failed,
+        };
         let settled = matches!(cause, Cause::Settled);
         let resume = format!("kumi resume {}", word(name));
         let (subtype, errors) = match cause {
