@@ -94,6 +94,14 @@ fn quote(text: &str) -> String {
     one_line(text, QUOTE)
 }
 
+/// The end of a command's output. Its very last line is often only the exit status.
+fn last_words(output: &str) -> String {
+    let lines = output.lines().rev().filter(|line| !line.trim().is_empty());
+    let mut last: Vec<_> = lines.take(2).map(quote).collect();
+    last.reverse();
+    last.join("; ")
+}
+
 fn owner<'a>(event: &'a Event, task: &TaskId, team: &'a Team) -> Option<&'a MemberName> {
     match event {
         Event::TaskStarted { owner, .. } => Some(owner),
@@ -121,8 +129,8 @@ fn about_task(event: &Event) -> Option<(&TaskId, Tone, String)> {
         Event::GateFailed { task, gate, output, blame } => {
             let excuse =
                 if *blame == Blame::Counted { "" } else { ", perhaps through a neighbour" };
-            let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-            let text = format!("task {task} failed its {gate} gate{excuse}: {}", quote(last));
+            let text =
+                format!("task {task} failed its {gate} gate{excuse}: {}", last_words(output));
             (task, Tone::Warning, text)
         }
         Event::TaskCompleted { task } => (task, Tone::Good, format!("completed task {task}")),
