@@ -1,0 +1,5 @@
+//! Stories about teams, told through the real binary. Only the model is scripted.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod spine;
+mod support;
