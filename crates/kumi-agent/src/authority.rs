@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use kumi_config::ToolAccess;
 use kumi_core::{Member, MemberName, PermissionMode, Task, TaskId, Team};
 use kumi_journal::Journal;
-use kumi_permissions::{Action, Decision, Effect, Policy, Rule, Rules, Standing, Target};
-use kumi_workspace::Warden;
+use kumi_permissions::{Action, Decision, Effect, Hidden, Policy, Rule, Rules, Standing, Target};
+use kumi_workspace::{Unreadable, Warden};
 use parking_lot::Mutex;
 
 /// One member's rights. Its workspace consults this for every file that it changes.
@@ -218,6 +218,11 @@ impl Warden for Authority {
 
     fn may_read(&self, path: &Path) -> bool {
         self.with_standing(true, |policy, standing| policy.may_read(path, standing))
+    }
+
+    fn unreadable(&self) -> Vec<Unreadable> {
+        let hidden = self.with_standing(true, Policy::hidden).into_iter();
+        hidden.map(|Hidden { base, glob }| Unreadable { base, glob }).collect()
     }
 
     fn is_running(&self, task: &TaskId) -> bool {

@@ -114,10 +114,12 @@ impl Member {
         network: bool,
     ) -> Confinement {
         let (tree, project) = (Arc::clone(&self.tree), self.site.tree.root.clone());
-        let (dirs, project_dirs, mut ignored) = blocking(move || {
+        let patterns = self.warden.unreadable();
+        let (dirs, project_dirs, mut ignored, unreadable) = blocking(move || {
             let ignored =
                 if keep && view != View::Direct { tree.ignored_folders() } else { vec![] };
-            (GitDirs::of(&tree.root), GitDirs::of(&project), ignored)
+            let unreadable = crate::unreadable::find(patterns, &tree.root);
+            (GitDirs::of(&tree.root), GitDirs::of(&project), ignored, unreadable)
         })
         .await;
         // A mount point cannot be removed, so such a folder goes through the overlay this time.
@@ -125,7 +127,7 @@ impl Member {
 
         let mut confinement = Confinement::new(&self.tree.root, view);
         confinement.network = network;
-        confinement.hidden.clone_from(&self.site.hidden);
+        confinement.hidden = [self.site.hidden.clone(), unreadable].concat();
         confinement.pass_through = ignored;
         confinement.readable.extend(self.site.extra_trees.iter().map(|tree| tree.root.clone()));
         if self.access.isolated {

@@ -39,6 +39,7 @@ mod style;
 mod swap;
 mod text;
 mod tree;
+mod unreadable;
 mod version;
 mod watch;
 mod workspace;

@@ -22,11 +22,23 @@ pub trait Warden: Send + Sync {
     /// Whether searches may show the file at the absolute `path`.
     fn may_read(&self, path: &Path) -> bool;
 
+    /// What the member's commands must not be able to read.
+    fn unreadable(&self) -> Vec<Unreadable>;
+
     /// Whether `task` has been started and has not ended.
     fn is_running(&self, task: &TaskId) -> bool;
 
     /// Whether another member is at work that may change the shared tree.
     fn others_are_writing(&self) -> bool;
+}
+
+/// Files that a member may not read: those that match, and all below them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unreadable {
+    /// An absolute path, which need not exist.
+    pub base: PathBuf,
+    /// A glob below `base`. With none, `base` itself is meant.
+    pub glob: Option<String>,
 }
 
 /// One member's view of the project: the shared tree, or a worktree of its own.

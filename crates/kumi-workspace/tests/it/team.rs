@@ -75,6 +75,10 @@ impl Warden for TestWarden {
         !path.ends_with("secret.txt")
     }
 
+    fn unreadable(&self) -> Vec<kumi_workspace::Unreadable> {
+        Vec::new()
+    }
+
     fn is_running(&self, task: &TaskId) -> bool {
         !self.1.ended.lock().contains(task)
     }
