@@ -194,6 +194,7 @@ impl fmt::Display for LimitReached {
         match self.measure {
             Measure::Cost(cost) => write!(f, "{cost}"),
             Measure::Tokens(tokens) => write!(f, "{tokens} tokens"),
+            Measure::Turns(1) => f.write_str("1 turn"),
             Measure::Turns(turns) => write!(f, "{turns} turns"),
             Measure::Seconds(seconds) => write!(f, "{seconds} s"),
         }?;

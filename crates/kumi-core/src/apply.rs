@@ -25,6 +25,7 @@ impl Team {
             Event::PhaseChanged { phase } => self.phase = phase.clone(),
             Event::Briefed { text } => self.briefing = Some(text.clone()),
             Event::Warned { text } => drop(self.warnings.insert(text.clone())),
+            Event::Closed => self.closed = true,
             Event::Resumed => self.restart_clocks(),
             Event::MailSent { mail } => self.post(mail),
             Event::ExchangeCutOff { .. } => self.counters.cut_off = true,
@@ -466,6 +467,7 @@ impl Team {
 
     fn restart_clocks(&mut self) {
         self.phase = Phase::Running;
+        self.closed = false;
         self.warnings.clear();
         self.account.restart_clock();
         self.members.values_mut().for_each(|member| member.account.restart_clock());

@@ -70,6 +70,7 @@ pub enum Release {
 pub enum Event {
     TermsSet { terms: Terms },
     Briefed { text: Arc<str> },
+    Closed,
     Resumed,
     PhaseChanged { phase: Phase },
     Warned { text: String },

@@ -18,6 +18,7 @@ use crate::{
 pub struct Team {
     pub(crate) terms: Terms,
     pub(crate) phase: Phase,
+    pub(crate) closed: bool,
     pub(crate) briefing: Option<Arc<str>>,
     pub(crate) members: IndexMap<MemberName, Member>,
     pub(crate) tasks: IndexMap<TaskId, Task>,
@@ -68,6 +69,11 @@ impl Team {
     /// How the team as a whole stands.
     pub fn phase(&self) -> &Phase {
         &self.phase
+    }
+
+    /// Whether its host has ended or is ending, so that nothing starts until it is resumed.
+    pub fn is_closed(&self) -> bool {
+        self.closed
     }
 
     /// What the whole team has used.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::{SinkExt, StreamExt};
 use kumi_client::{COMMAND_BYTES, Command, Response};
+use kumi_core::Team;
 use serde::Serialize;
 use tokio::net::UnixStream;
 use tokio_util::codec::{Framed, LinesCodec};
@@ -22,6 +23,7 @@ pub(crate) async fn serve(crew: Arc<Crew>, stream: UnixStream) {
             Ok(Command::Watch { stays }) => {
                 return follow(&crew, lines, stays.then_some(stay)).await;
             }
+            Ok(_) if crew.journal.read(Team::is_closed) => Err("the team has just ended".to_owned()),
             Ok(command) => crew.obey(command).await,
             Err(error) => Err(format!("the host cannot read that command: {error}")),
         };

@@ -35,6 +35,7 @@ pub(crate) async fn run(
             Some(cause) => cause,
             None => dispatcher.run(&mut commits, observe).await,
         };
+        crew.journal.transact(|team| team.close());
         dispatcher.stop().await;
         end(crew).await;
         cause

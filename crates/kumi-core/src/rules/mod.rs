@@ -38,7 +38,9 @@ impl Team {
         self.now = self.now.max(now);
         let mut step = Step { team: self, records: Vec::new() };
         let outcome = commands(&mut step);
-        step.advance();
+        if !step.closed {
+            step.advance();
+        }
         (outcome, step.records)
     }
 }
@@ -57,6 +59,11 @@ impl Step<'_> {
         if terms != self.terms {
             self.emit(Event::TermsSet { terms });
         }
+    }
+
+    /// Leaves the team as it stands while its host ends: nothing more starts until it is resumed.
+    pub fn close(&mut self) {
+        self.emit(Event::Closed);
     }
 
     /// Records something that the user should know, unless they were told since the last resume.
