@@ -27,8 +27,8 @@ pub struct Project {
     pub root: PathBuf,
     /// The skills and commands that the user can run.
     pub commands: Vec<SlashCommand>,
-    /// What `/config` shows, as Markdown.
-    pub configuration: String,
+    /// Says what was loaded and from where, when `/config` asks.
+    pub describe: Option<Box<dyn Fn() -> String>>,
     /// The models, for the sizes of their contexts.
     pub catalog: Option<Catalog>,
     /// The zone of the timeline's clock, if it is not UTC.

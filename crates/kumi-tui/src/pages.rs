@@ -96,7 +96,8 @@ pub(crate) fn configuration(team: &Team, project: &Project) -> Vec<Block> {
         ceiling(&terms.task),
         terms.max_members,
     );
-    vec![Block::Markdown(limits), Block::Markdown(project.configuration.clone())]
+    let loaded = project.describe.as_ref().map(|describe| Block::Text(describe()));
+    std::iter::once(Block::Markdown(limits)).chain(loaded).collect()
 }
 
 fn ceiling(cap: &Cap) -> String {
