@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use kumi_core::{Input, clip, tagged};
+use kumi_core::{Activity, Input, clip, tagged};
 use kumi_hooks::Event;
 use kumi_journal::{Entry, ToolOutput};
 use kumi_model::{ErrorKind, Message, Part, Request, TokenEstimate};
@@ -11,6 +11,9 @@ use crate::{Agent, Failure, prompts, request};
 
 /// How much of a tool's input or output is kept when a conversation has to be shortened by hand.
 const EXCERPT_BYTES: usize = 1_000;
+
+/// The longest prompt of the user's that is repeated beside a summary.
+const VERBATIM_BYTES: usize = 8_000;
 
 impl Agent {
     /// Whether the prompt leaves too little room, and a summary would give back a useful amount.
@@ -109,10 +112,15 @@ impl Agent {
         let (name, opening) = (self.seat.name.clone(), self.opening());
         let unanswered = self.conversation.unanswered().to_vec();
         self.seat.journal.transact(|transaction| {
-            let recap = transaction.member(name.as_str()).map(|member| transaction.recap(member));
-            let mut inputs = recap.unwrap_or_default();
+            let Ok(member) = transaction.member(name.as_str()) else { return };
+            let fits = |input: &Input| summary.is_some() && input.text.len() <= VERBATIM_BYTES;
+            let mut inputs = transaction.recap(member);
+            inputs.extend(transaction.users_words(member).filter(fits));
             inputs.retain(|input| !unanswered.contains(input));
             inputs.extend(started.into_iter().chain(summary).chain(unanswered));
+            if inputs.is_empty() && member.activity == Activity::Working {
+                inputs.push(Input::from_kumi("The user cleared your conversation. End your turn."));
+            }
             self.conversation.append(transaction, &name, opening);
             if !inputs.is_empty() {
                 self.conversation.append(transaction, &name, Entry::Input(inputs));

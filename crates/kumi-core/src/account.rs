@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cap, MemberName, Money, TaskId, Timestamp, Usage};
+use crate::{Cap, MemberName, Money, TaskId, Timestamp, Usage, limits};
 
 /// The worst case of a request, before its output limit is chosen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct QuotedPrice {
 }
 
 impl Quote {
-    pub(crate) fn load(&self, output_tokens: u32) -> Load {
+    fn load(&self, output_tokens: u32) -> Load {
         let output = u64::from(output_tokens);
         let cost = self.price.map_or(Money::ZERO, |price| {
             price.prompt + Money::from_nanos(price.output_token.nanos().saturating_mul(output))
@@ -38,7 +38,7 @@ impl Quote {
 
 /// Money and tokens that are set aside.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Load {
+struct Load {
     cost: Money,
     tokens: u64,
 }
@@ -67,6 +67,7 @@ pub struct Account {
     pub requests: u64,
     /// Requests in flight at their worst, and the prompts of those that never reported.
     held: Load,
+    in_flight: u32,
     turns: u64,
     since: Option<Timestamp>,
 }
@@ -83,19 +84,30 @@ pub struct Bill {
 }
 
 impl Account {
-    pub(crate) fn hold(&mut self, load: Load, now: Timestamp) {
-        self.held.cost += load.cost;
-        self.held.tokens = self.held.tokens.saturating_add(load.tokens);
+    /// Sets the worst case of a request aside.
+    pub(crate) fn open(&mut self, quote: &Quote, now: Timestamp) {
+        self.hold(quote.load(quote.max_tokens));
+        self.in_flight += 1;
+        self.turns += 1;
         self.since.get_or_insert(now);
     }
 
-    pub(crate) fn release(&mut self, load: Load) {
+    /// Replaces the worst case of a request with its bill.
+    pub(crate) fn close(&mut self, quote: &Quote, bill: Option<&Bill>, answered: bool) {
+        let load = quote.load(quote.max_tokens);
         self.held.cost = self.held.cost.saturating_sub(load.cost);
         self.held.tokens = self.held.tokens.saturating_sub(load.tokens);
+        self.in_flight -= 1;
+        match bill {
+            Some(bill) => self.charge(bill, answered),
+            // The provider never said what it billed, but it will have billed the prompt.
+            None => self.hold(quote.load(0)),
+        }
     }
 
-    pub(crate) fn count_turn(&mut self) {
-        self.turns += 1;
+    fn hold(&mut self, load: Load) {
+        self.held.cost += load.cost;
+        self.held.tokens = self.held.tokens.saturating_add(load.tokens);
     }
 
     /// Adds what a request was billed.
@@ -123,14 +135,13 @@ impl Account {
             && cap.tokens.is_none_or(|cap| tokens <= cap)
     }
 
-    /// How many of the quoted output tokens fit under `cap`, if at least `fewest` do.
-    pub(crate) fn room(
-        &self,
-        cap: &Cap,
-        quote: &Quote,
-        fewest: u32,
-        now: Timestamp,
-    ) -> Result<u32, Measure> {
+    /// How many of the quoted output tokens fit under `cap`, if enough do.
+    pub(crate) fn room(&self, cap: &Cap, quote: &Quote, now: Timestamp) -> Result<u32, Measure> {
+        // While others are in flight, what they leave unused is worth waiting for.
+        let fewest = match self.in_flight {
+            0 => quote.max_tokens.min(limits::USEFUL_OUTPUT_TOKENS),
+            _ => quote.max_tokens,
+        };
         if let Some(turns) = cap.turns.filter(|&turns| self.turns >= turns) {
             return Err(Measure::Turns(turns));
         }

@@ -337,6 +337,9 @@ impl Team {
         };
         for name in recipients {
             self.notify(&name, Notice::Mail { mail: mail.id });
+            if mail.from == Actor::User {
+                self.members[&name].deadlocks = 0;
+            }
         }
         let Some(sender) = mail.from.member() else { return self.renew_allowance() };
         match self.current_task(&self.members[sender]).map(|task| task.id.clone()) {
@@ -494,25 +497,16 @@ impl Team {
     fn grant(&mut self, ticket: Ticket, max_tokens: u32) {
         let Some(mut reservation) = self.dequeue(ticket) else { return };
         reservation.quote.max_tokens = max_tokens;
-        let (load, now) = (reservation.quote.load(max_tokens), self.now);
-        self.each_account(&reservation, |account| {
-            account.hold(load, now);
-            account.count_turn();
-        });
+        let now = self.now;
+        self.each_account(&reservation, |account| account.open(&reservation.quote, now));
         self.in_flight.insert(ticket, reservation);
     }
 
     fn settle_request(&mut self, ticket: Ticket, bill: Option<&Bill>, answered: bool) {
         self.dequeue(ticket);
         let Some(reservation) = self.in_flight.remove(&ticket) else { return };
-        let (quote, now) = (reservation.quote, self.now);
         self.each_account(&reservation, |account| {
-            account.release(quote.load(quote.max_tokens));
-            match bill {
-                Some(bill) => account.charge(bill, answered),
-                // The provider never said what it billed, but it will have billed the prompt.
-                None => account.hold(quote.load(0), now),
-            }
+            account.close(&reservation.quote, bill, answered)
         });
     }
 }

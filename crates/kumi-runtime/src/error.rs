@@ -15,6 +15,10 @@ pub enum Error {
     MissingInputs(Vec<(String, Option<String>)>),
     #[error("this project is not trusted, and {} would run programs or change the environment", .path.display())]
     Untrusted { path: PathBuf },
+    #[error("this team edits files, which this run does not allow, and nobody is there to ask")]
+    NeedsEdits,
+    #[error("the diff is too large to review: {0}")]
+    DiffTooLarge(String),
     #[error("the team has no members")]
     NoMembers,
     #[error("the team has no tasks, and no member has a prompt")]
@@ -76,6 +80,8 @@ impl Error {
                 "list some under `members`, or give a PROMPT so that there is a lead"
             }
             Self::NoWork => "list some under `tasks`, or give a PROMPT so that there is a lead",
+            Self::NeedsEdits => "pass --permission-mode acceptEdits, or --ask to approve each edit",
+            Self::DiffTooLarge(_) => "review some of its paths at a time",
             Self::NeverBegan(_) => "start it again",
             Self::BypassDisabled => {
                 "use --permission-mode acceptEdits, with --allowedTools for the rest"

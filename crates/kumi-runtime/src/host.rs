@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kumi_client::{Listener, TeamDir, Tenure};
 use kumi_config::Config;
-use kumi_core::{Actor, Team};
+use kumi_core::Team;
 use kumi_journal::{Clock, Commit, Journal, Store};
 use kumi_workspace::{Leftover, Project};
 use serde::{Deserialize, Serialize};
@@ -95,18 +95,11 @@ impl Host {
         let mut host = Self::open(setup, dir, tenure, store, &charter)?;
         let setup = &host.crew.setup;
         // Nothing is written until the host runs, so an error here leaves the team as it was.
-        let was_asked = host.crew.journal.transact(|team| {
+        host.prompt = host.crew.journal.transact(|team| {
             team.set_charter(&charter)?;
-            team.set_terms(setup.terms());
-            team.resume();
-            setup.refit(team, &given)?;
-            if prompt.is_some() && team.lead().is_none() {
-                team.spawn(setup.recruit_lead()?)?;
-            }
-            Ok::<_, Error>(team.mail().iter().any(|mail| mail.from == Actor::User))
+            setup.take_up(team, &given, prompt, charter.prompt.clone())
         })?;
         host.source = "resume";
-        host.prompt = prompt.or(charter.prompt.filter(|_| !was_asked));
         Ok(host)
     }
 

@@ -17,6 +17,7 @@ mod member;
 mod options;
 mod outfit;
 mod recruiting;
+mod resuming;
 mod saved_list;
 mod scribe;
 mod session;

@@ -186,9 +186,9 @@ fn dooms_all(crew: &Crew, name: &MemberName, error: &kumi_model::Error) -> bool 
     };
     crew.journal.read(|team| {
         let own = team.member(name.as_str()).ok().and_then(shared);
+        let spares_nobody = matches!(error.kind(), ErrorKind::NoCredit | ErrorKind::Unreachable);
         !team.terms().attended
-            && (team.account().requests == crew.inherited_requests
-                || error.kind() == ErrorKind::NoCredit)
+            && (team.account().requests == crew.inherited_requests || spares_nobody)
             && own.is_some()
             && team.roster().all(|member| shared(member) == own)
     })

@@ -8,14 +8,13 @@ use std::sync::Arc;
 use kumi_agent::EDIT_TOOLS;
 use kumi_config::{Agent, ToolAccess};
 use kumi_core::{
-    Actor, Color, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Step, Team,
-    limits,
+    Actor, Color, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Team, limits,
 };
 use kumi_workspace::real;
 use strum::VariantArray;
 
+use crate::Error;
 use crate::setup::{Setup, describe};
-use crate::{Error, Options};
 
 impl Setup {
     /// The lead.
@@ -95,29 +94,6 @@ impl Setup {
         };
         profile.can_edit = EDIT_TOOLS.iter().any(offered);
         Ok(profile)
-    }
-
-    /// Applies the flags that were `given` to a resume to the members that are there already.
-    pub(crate) fn refit(&self, team: &mut Step<'_>, given: &Options) -> Result<(), Error> {
-        let living = team.members().filter(|member| member.is_alive());
-        let members: Vec<_> = living.map(|member| member.profile.spec.clone()).collect();
-        let usual = members
-            .first()
-            .map(|first| (first.model.clone(), first.permission_mode))
-            .unwrap_or_default();
-        for MemberSpec { name, model, permission_mode, .. } in members {
-            let for_teammates = given.teammate_model.as_deref().filter(|_| !name.is_lead());
-            let wanted = for_teammates.or(given.model.as_deref().filter(|_| model == usual.0));
-            // This also finds a missing key before any request is made.
-            let found = self.models.find(wanted.or(model.as_deref()), None)?.info().spec();
-            let mode = given
-                .permission_mode
-                .filter(|mode| permission_mode == usual.1 || permission_mode > Some(*mode));
-            if wanted.is_some() || mode.is_some() {
-                team.change_member(name.as_str(), Some(found), mode)?;
-            }
-        }
-        Ok(())
     }
 
     /// The agent file that `spec` names. Only the user can vouch for one that is named by its path.

@@ -48,22 +48,19 @@ impl Step<'_> {
     pub(super) fn grant_requests(&mut self) -> Option<LimitReached> {
         let mut limit = None;
         for ticket in self.queued.keys().copied().collect::<Vec<_>>() {
-            let reservation = &self.queued[&ticket];
-            let wanted = reservation.quote.max_tokens;
-            // While others are in flight their unused reservations are worth waiting for.
-            let alone = self.in_flight.is_empty();
-            let fewest = if alone { wanted.min(limits::USEFUL_OUTPUT_TOKENS) } else { wanted };
-            match self.room(reservation, fewest) {
+            match self.room(&self.queued[&ticket]) {
                 Ok(max_tokens) => self.emit(Event::RequestGranted { ticket, max_tokens }),
+                // It is next in line for what the requests in flight leave unused.
+                Err(LimitReached { payer: Payer::Run, .. }) if !self.in_flight.is_empty() => break,
                 Err(reached) => drop(limit.get_or_insert(reached)),
             }
         }
         limit.filter(|_| self.in_flight.is_empty())
     }
 
-    fn room(&self, reservation: &Reservation, fewest: u32) -> Result<u32, LimitReached> {
+    fn room(&self, reservation: &Reservation) -> Result<u32, LimitReached> {
         self.ceilings(reservation).try_fold(u32::MAX, |tokens, (payer, account, cap)| {
-            let room = account.room(&cap, &reservation.quote, fewest, self.now);
+            let room = account.room(&cap, &reservation.quote, self.now);
             room.map(|room| room.min(tokens)).map_err(|measure| LimitReached { payer, measure })
         })
     }

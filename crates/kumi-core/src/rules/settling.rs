@@ -2,7 +2,7 @@
 
 use super::Step;
 use crate::notice::Notice;
-use crate::{Activity, Approver, Event, Gate, MemberName, Phase, Stage, TaskId, Wait};
+use crate::{Activity, Approver, Event, Gate, MemberName, Phase, Stage, TaskId, Wait, limits};
 
 impl Step<'_> {
     pub(super) fn advance(&mut self) {
@@ -62,10 +62,14 @@ impl Step<'_> {
     fn wake_a_waiter(&mut self) -> bool {
         let waiters = self.index.waiters.iter().map(|name| &self.members[name]);
         let next = waiters
-            .filter(|member| member.activity == Activity::Idle)
+            .filter(|member| member.activity == Activity::Idle && !member.is_subagent())
             .min_by_key(|member| (member.name().is_lead(), member.deadlocks, member.idle_since));
         let Some(name) = next.map(|member| member.name().clone()) else { return false };
-        self.give_up_waiting(&name, |_| true);
+        let waits = self.end_waits(&name, |_| true);
+        // One that goes straight back to waiting is left to the reminder about its open task.
+        if self.members[&name].deadlocks < limits::DEADLOCKS {
+            self.notify(&name, Notice::Deadlock { waits });
+        }
         true
     }
 
@@ -74,14 +78,10 @@ impl Step<'_> {
         let is_job = |wait: &Wait| matches!(wait, Wait::Job { .. });
         if self.phase == Phase::AwaitingJobs {
             for name in self.waiting_for(is_job) {
-                self.give_up_waiting(&name, is_job);
+                let waits = self.end_waits(&name, is_job);
+                self.notify(&name, Notice::StillRunning { waits });
             }
         }
-    }
-
-    fn give_up_waiting(&mut self, name: &MemberName, matches: impl Fn(&Wait) -> bool) {
-        let waits = self.end_waits(name, matches);
-        self.notify(name, Notice::Deadlock { waits });
     }
 
     /// Chases a task whose owner was excused when its turn ended: above all the lead's own.

@@ -43,11 +43,17 @@ impl Step<'_> {
     pub fn create_tasks(
         &mut self,
         by: &Actor,
-        specs: Vec<TaskSpec>,
+        mut specs: Vec<TaskSpec>,
     ) -> Result<Vec<TaskId>, Refusal> {
         self.check_actor(by)?;
+        let parent = self.adopt(by, &mut specs);
         let tasks = self.plan_tasks(specs)?;
-        Ok(self.list_tasks(by, tasks, Until::TurnEnds))
+        let ids = self.list_tasks(by, tasks, Until::TurnEnds);
+        let edges = parent.map(|parent| self.edges_to_subtasks(&parent, &ids));
+        for (task, by) in edges.into_iter().flatten() {
+            self.emit(Event::TaskBlocked { task, by });
+        }
+        Ok(ids)
     }
 
     /// Marks a pending task as one that was completed before this team began.

@@ -41,6 +41,9 @@ impl Step<'_> {
         }
         if over {
             self.emit(Event::TurnEnded { member: name.clone(), text: String::new() });
+            if self.members[name].waits.is_empty() {
+                self.answer_with(name, "");
+            }
             self.end_grace(name);
         }
         over
@@ -54,9 +57,6 @@ impl Step<'_> {
         let text = clip(text.trim(), limits::TEXT_BYTES);
         self.open_handed_in(name);
         self.emit(Event::TurnEnded { member: name.clone(), text: text.clone() });
-        if self.members[name].deadlocks >= limits::DEADLOCKS {
-            self.end_waits(name, |_| true);
-        }
         let member = &self.members[name];
         let waiting = !member.waits.is_empty();
         if member.is_subagent() {
@@ -202,7 +202,10 @@ impl Step<'_> {
 
     /// Notes that a member was refused a file that `task` holds, and so may wait for it.
     pub fn ran_into_hold(&mut self, name: &MemberName, task: TaskId) {
-        if self.index.holds.contains(&task) && self.members[name].activity == Activity::Working {
+        let member = &self.members[name];
+        // A subagent's caller is waiting already, and is better told.
+        let may_wait = member.activity == Activity::Working && !member.is_subagent();
+        if may_wait && self.index.holds.contains(&task) {
             self.begin_wait(name, Wait::Hold { task });
         }
     }
