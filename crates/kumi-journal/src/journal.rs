@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use kumi_core::{Member, MemberName, Step, Team, Timestamp};
 use parking_lot::Mutex;
 use serde::Serialize;
-use tokio::sync::{Notify, broadcast, mpsc, watch};
+use tokio::sync::{Notify, broadcast, mpsc};
 use tokio::time::Instant;
 
 use crate::{Commit, Entry, Error, Line, Live, Store, Update};
@@ -56,8 +56,8 @@ struct Shared {
     store: Arc<Mutex<Store>>,
     clock: Clock,
     unwritten: Notify,
-    /// How many transactions are on disk.
-    durable: watch::Sender<u64>,
+    /// Not a `watch`, which wakes its receivers in a random order that no seed repeats.
+    written: Notify,
     viewers: broadcast::Sender<Update>,
 }
 
@@ -66,6 +66,8 @@ struct State {
     team: Team,
     pending: Commit,
     transactions: u64,
+    /// How many of those are on disk.
+    durable: u64,
     wakers: HashMap<MemberName, Arc<Notify>>,
 }
 
@@ -111,6 +113,7 @@ impl Journal {
             team: store.team()?,
             pending: Commit { position: store.position()?, ..Commit::default() },
             transactions: 0,
+            durable: 0,
             wakers: HashMap::new(),
         };
         Ok(Self(Arc::new(Shared {
@@ -118,7 +121,7 @@ impl Journal {
             store: Arc::new(Mutex::new(store)),
             clock,
             unwritten: Notify::new(),
-            durable: watch::Sender::new(0),
+            written: Notify::new(),
             viewers: broadcast::Sender::new(VIEWER_BACKLOG),
         })))
     }
@@ -137,7 +140,7 @@ impl Journal {
     pub fn transact<T>(&self, change: impl FnOnce(&mut Transaction<'_, '_>) -> T) -> T {
         let now = self.now();
         let mut state = self.0.state.lock();
-        let State { team, pending, transactions, wakers } = &mut *state;
+        let State { team, pending, transactions, wakers, .. } = &mut *state;
         let (outcome, records) =
             team.step(now, |step| change(&mut Transaction { step, pending, now }));
         pending.records.extend(records);
@@ -152,8 +155,13 @@ impl Journal {
     /// Waits until every transaction so far is on disk. If the disk fails, that is never.
     pub async fn sync(&self) {
         let transactions = self.0.state.lock().transactions;
-        // The sender lives as long as `self`, so the channel cannot close.
-        drop(self.0.durable.subscribe().wait_for(|durable| *durable >= transactions).await);
+        loop {
+            let written = self.0.written.notified();
+            if self.0.state.lock().durable >= transactions {
+                return;
+            }
+            written.await;
+        }
     }
 
     /// Waits until `found` has something to say about `member`, asking again when that changes.
@@ -198,7 +206,8 @@ impl Journal {
             // Neither the dispatcher nor a viewer has to be listening.
             drop(durable.send(commit.clone()));
             drop(self.0.viewers.send(Update::Commit(commit)));
-            self.0.durable.send_replace(transactions);
+            self.0.state.lock().durable = transactions;
+            self.0.written.notify_waiters();
         }
     }
 

@@ -1,0 +1,5 @@
+//! The journal, against real SQLite files.
+
+mod running;
+mod stored;
+mod support;
