@@ -2,6 +2,7 @@
 //!
 //! Every front end is a client: it sends [`Command`]s and renders events, and has no team logic.
 
+mod by_model;
 mod client;
 mod error;
 mod home;
@@ -10,6 +11,7 @@ mod printable;
 mod protocol;
 mod summary;
 
+pub use by_model::SpendByModel;
 pub use client::{Client, Watch};
 pub use error::Error;
 pub use home::{TeamDir, Teams, Tenure};

@@ -1,11 +1,10 @@
 //! The pages that `/help`, `/usage` and `/config` show, written as Markdown.
 
-use std::collections::BTreeMap;
-
 use kumi_core::{Account, Cap, Team};
 
 use crate::app::Project;
 use crate::block::Block;
+use crate::replica::Replica;
 use crate::slash::SlashCommand;
 use crate::text::tokens;
 
@@ -39,40 +38,22 @@ pub(crate) fn help(commands: &[SlashCommand]) -> Vec<Block> {
     blocks
 }
 
-pub(crate) fn usage(team: &Team) -> Vec<Block> {
-    let total = team.account();
-    let (cost, saved) = (total.cost, total.saved());
+pub(crate) fn usage(Replica { team, by_model, .. }: &Replica) -> Vec<Block> {
+    let (cost, saved) = (team.account().cost, team.account().saved());
     let mut blocks = vec![Block::Markdown(format!("**{cost}** in all. Caches saved {saved}."))];
-    let members = team.members().map(|member| (member.name().to_string(), member.account.clone()));
-    blocks.extend(spend("Member", members));
-    blocks.extend(spend(
-        "Task",
-        team.tasks().map(|task| (task.id.to_string(), task.account.clone())),
-    ));
-    blocks.extend(spend("Model", by_model(team).into_iter()));
+    blocks.extend(spend("Member", team.members().map(|it| (it.name().as_str(), &it.account))));
+    blocks.extend(spend("Task", team.tasks().map(|task| (task.id.as_str(), &task.account))));
+    blocks.extend(spend("Model", by_model.accounts()));
     blocks
 }
 
-fn by_model(team: &Team) -> BTreeMap<String, Account> {
-    let mut models = BTreeMap::<String, Account>::new();
-    for member in team.members() {
-        let model = member.profile.spec.model.clone().unwrap_or_default();
-        let (sum, own) = (models.entry(model).or_default(), &member.account);
-        sum.usage += own.usage;
-        sum.cost += own.cost;
-        sum.uncached_cost += own.uncached_cost;
-        sum.requests += own.requests;
-    }
-    models
-}
-
-fn spend(kind: &str, accounts: impl Iterator<Item = (String, Account)>) -> Vec<Block> {
+fn spend<'a>(kind: &str, accounts: impl Iterator<Item = (&'a str, &'a Account)>) -> Vec<Block> {
     let heading = format!(
         "| {kind} | Requests | Input | Cached | Output | Cost | Saved |\n\
          |---|--:|--:|--:|--:|--:|--:|\n"
     );
-    let row = |(name, account): (String, Account)| {
-        let (usage, name) = (account.usage, escape(&name));
+    let row = |(name, account): (&str, &Account)| {
+        let (usage, name) = (account.usage, escape(name));
         let [input, cached, output] =
             [usage.prompt_tokens(), usage.cache_read_input_tokens, usage.output_tokens].map(tokens);
         let (requests, cost, saved) = (account.requests, account.cost, account.saved());

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kumi_client::{Narration, Tone, narrate};
+use kumi_client::{Narration, SpendByModel, Tone, narrate};
 use kumi_core::{
     Actor, Address, Departure, Event, Gate, Mail, Member, MemberName, Phase, Record, TaskId, Team,
 };
@@ -16,6 +16,7 @@ use crate::theme;
 #[derive(Debug, Default)]
 pub(crate) struct Replica {
     pub(crate) team: Team,
+    pub(crate) by_model: SpendByModel,
     /// Mail, notes and events, oldest first.
     pub(crate) timeline: Blocks,
     /// Goes up with every commit.
@@ -78,6 +79,7 @@ impl Replica {
 
     fn record(&mut self, record: &Record) {
         self.team.apply(record);
+        self.by_model.enter(&record.event, &self.team);
         self.tell_conversations(&record.event);
         if let Some(post) = self.post(record) {
             self.timeline.push(post);

@@ -103,7 +103,7 @@ impl App {
             BuiltIn::Tasks => self.show(View::Board),
             BuiltIn::Mail => self.show(View::Timeline),
             BuiltIn::Grid => self.show(View::Grid),
-            BuiltIn::Usage => self.show_page("Usage", pages::usage(self.team())),
+            BuiltIn::Usage => self.show_page("Usage", pages::usage(&self.replica)),
             BuiltIn::Config => {
                 self.show_page("Configuration", pages::configuration(self.team(), &self.project));
             }

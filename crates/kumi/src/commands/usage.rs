@@ -1,14 +1,12 @@
 //! `kumi usage`.
 
-use std::collections::BTreeMap;
-
-use kumi_client::Spend;
-use kumi_core::{Account, Event, MemberName, Record, Team, Ticket};
+use kumi_client::{Spend, SpendByModel};
+use kumi_core::{Account, Team};
 use kumi_runtime::Machine;
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::table::{Table, optional, sections};
+use crate::table::{Table, sections};
 use crate::target::Reading;
 use crate::terminal;
 
@@ -26,13 +24,15 @@ type Row<'a> = (&'a str, &'a Account);
 impl Args {
     pub(crate) fn run(self, machine: &Machine) -> Result {
         let dir = self.team.find(machine)?;
-        let mut books = Books::default();
-        dir.store()?.each_record(|record| books.enter(&record))?;
-        let Books { team, by_model, .. } = &books;
+        let (mut team, mut by_model) = (Team::default(), SpendByModel::default());
+        dir.store()?.each_record(|record| {
+            team.apply(&record);
+            by_model.enter(&record.event, &team);
+        })?;
 
         let members = team.members().map(|member| (member.name().as_str(), &member.account));
         let tasks = team.tasks().map(|task| (task.id.as_str(), &task.account));
-        let models = by_model.iter().map(|(model, account)| (model.as_str(), account));
+        let models = by_model.accounts();
         if self.json {
             let mut usage = object("team", (dir.name(), team.account()));
             usage["total_cost_usd"] = json!(team.account().cost.usd());
@@ -43,42 +43,6 @@ impl Args {
         }
         let members = table("MEMBER", members.chain([("(total)", team.account())]));
         terminal::print(sections(&[&members, &table("TASK", tasks), &table("MODEL", models)]))
-    }
-}
-
-/// Replays a team, and charges each request to the model that its member had when it was made.
-#[derive(Default)]
-struct Books {
-    team: Team,
-    by_model: BTreeMap<String, Account>,
-    requests: BTreeMap<Ticket, String>,
-}
-
-impl Books {
-    fn enter(&mut self, record: &Record) {
-        self.team.apply(record);
-        let (model, bill, answered) = match &record.event {
-            Event::RequestQueued { ticket, reservation } => {
-                self.requests.insert(*ticket, self.model_of(&reservation.member));
-                return;
-            }
-            Event::AttemptBilled { ticket, bill } => {
-                (self.requests.get(ticket).cloned(), Some(bill), false)
-            }
-            Event::RequestEnded { ticket, bill, answered, .. } => {
-                (self.requests.remove(ticket), bill.as_ref(), *answered)
-            }
-            _ => return,
-        };
-        if let Some((model, bill)) = model.zip(bill) {
-            self.by_model.entry(model).or_default().charge(bill, answered);
-        }
-    }
-
-    fn model_of(&self, member: &MemberName) -> String {
-        optional(
-            self.team.member(member.as_str()).ok().and_then(|it| it.profile.spec.model.as_ref()),
-        )
     }
 }
 
