@@ -9,6 +9,7 @@ use crate::hosting;
 
 const EXAMPLES: &str = "\
 Examples:
+  kumi                                  Open the terminal UI with a lead
   kumi review                           Review your uncommitted changes
   kumi run \"Add tests for src/parser\"   Give a lead a job, with no UI
   kumi run --team release.yaml          Run a team file

@@ -5,6 +5,8 @@ use std::env;
 use std::ffi::OsStr;
 
 use etcetera::BaseStrategy;
+use kumi_config::{Settings, Sources};
+use kumi_model::Catalog;
 use kumi_runtime::Machine;
 
 use crate::error::{Error, Result};
@@ -40,4 +42,12 @@ pub(crate) fn workspace_options(machine: &Machine) -> kumi_workspace::Options {
     let mut env = machine.env.clone();
     env.retain(|name, _| ["PATH", "HOME", "TMPDIR", "XDG_CONFIG_HOME"].iter().any(|it| name == it));
     kumi_workspace::Options { env, home: Some(machine.home.clone()), ..Default::default() }
+}
+
+/// The models that a host would find. Nothing is contacted.
+pub(crate) fn catalog(sources: &Sources, settings: &Settings) -> Result<Catalog> {
+    let env = sources.env.clone().into_iter().chain(settings.env.clone());
+    let providers = serde_json::from_value(settings.providers.clone().into())
+        .map_err(|error| Error::refused(format!("`providers` in the settings: {error}")))?;
+    Ok(Catalog::new(&env.collect(), providers)?)
 }

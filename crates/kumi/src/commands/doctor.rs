@@ -7,15 +7,13 @@ use std::process::Command;
 
 use kumi_client::Tone;
 use kumi_config::{Config, Settings, Sources};
-use kumi_model::Catalog;
 use kumi_runtime::Machine;
 use kumi_workspace::{Project, Protection};
-use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result, Status};
 use crate::flags::Configuration;
-use crate::machine::workspace_options;
+use crate::machine::{catalog, workspace_options};
 use crate::table::list;
 use crate::terminal::{self, BOLD, DIM, paint};
 use crate::wording::count;
@@ -137,11 +135,7 @@ async fn sandbox(machine: &Machine, scratch: &TempDir) -> Result<Finding> {
 }
 
 fn models(sources: &Sources, settings: &Settings) -> Result<Finding> {
-    let env =
-        sources.env.iter().chain(&settings.env).map(|(name, value)| (name.clone(), value.clone()));
-    let providers = serde_json::from_value(Value::Object(settings.providers.clone()))
-        .map_err(|error| Error::refused(format!("`providers` in the settings: {error}")))?;
-    let catalog = Catalog::new(&env.collect(), providers)?;
+    let catalog = catalog(sources, settings)?;
     let model = catalog.resolve(settings.model.as_deref())?;
     Ok(Finding::good(format!(
         "{} by default; providers: {}",

@@ -30,7 +30,7 @@ impl Args {
     }
 }
 
-fn describe(inventory: &Inventory, cwd: &Path) -> String {
+pub(super) fn describe(inventory: &Inventory, cwd: &Path) -> String {
     let Inventory {
         agents,
         skills,

@@ -64,6 +64,10 @@ impl Args {
 }
 
 impl NewTeam {
+    pub(crate) fn needs_no_ui(&self) -> bool {
+        self.dry_run || self.flags.detaches()
+    }
+
     pub(crate) fn launch(&self, team: Option<String>, prompt: Option<String>) -> Launch {
         Launch {
             name: self.team_name.clone(),

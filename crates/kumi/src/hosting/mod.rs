@@ -64,7 +64,7 @@ fn refusal(error: kumi_runtime::Error) -> Error {
 /// Hosts a team here or in the background, as `flags` say.
 pub(crate) async fn run(machine: &Machine, flags: &RunFlags, start: Start) -> Result {
     if flags.detaches() {
-        return detach::start(flags, start);
+        return detach::start(flags, start).await;
     }
     let began = Instant::now();
     let mut signals = Signals::listen()?;

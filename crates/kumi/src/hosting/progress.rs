@@ -179,15 +179,7 @@ impl Progress {
                 error.hint.iter().for_each(terminal::hint);
             }
         }
-        for Leftover { member, path, unlanded, branches } in leftovers {
-            let files = unlanded.iter().map(|file| file.display().to_string());
-            let work: Listed =
-                files.chain(branches.iter().map(|name| format!("branch {name}"))).collect();
-            terminal::warning(format!(
-                "{member} has work that never landed in {}: {work}",
-                path.display()
-            ));
-        }
+        leftovers.iter().map(describe_leftover).for_each(terminal::warning);
         if self.output.quiet {
             return;
         }
@@ -205,6 +197,14 @@ impl Progress {
             paint(BOLD, &outcome.summary.team)
         ));
     }
+}
+
+pub(super) fn describe_leftover(
+    Leftover { member, path, unlanded, branches }: &Leftover,
+) -> String {
+    let files = unlanded.iter().map(|file| file.display().to_string());
+    let work: Listed = files.chain(branches.iter().map(|name| format!("branch {name}"))).collect();
+    format!("{member} has work that never landed in {}: {work}", path.display())
 }
 
 #[cfg(test)]
