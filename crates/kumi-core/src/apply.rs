@@ -427,7 +427,7 @@ impl Team {
         let Some(owner) = owner.filter(|owner| owner.tasks.contains(id)) else { return };
         self.edit_member(&owner.name().clone(), |member| {
             member.handed_in |= member.activity == Activity::Working;
-            member.inbox.retain(|notice| notice.asks_for_work_on() != Some(id));
+            member.inbox.retain(|notice| !notice.is_spent_with(id));
             member.urgent = member.inbox.iter().any(Notice::is_urgent);
         });
     }

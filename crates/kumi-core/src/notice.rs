@@ -48,12 +48,14 @@ impl Notice {
         self.is_urgent() || !matches!(self, Self::JobEnded { .. } | Self::Hook { .. })
     }
 
-    pub(crate) fn asks_for_work_on(&self) -> Option<&TaskId> {
+    /// Whether it has nothing left to say to a member that is done with the task `id`.
+    pub(crate) fn is_spent_with(&self, id: &TaskId) -> bool {
         match self {
             Self::Assignment { task } | Self::Reminder { task } | Self::GateFailed { task, .. } => {
-                Some(task)
+                task == id
             }
-            _ => None,
+            Self::HoldEnded { .. } | Self::JobEnded { .. } => true,
+            _ => false,
         }
     }
 }

@@ -243,7 +243,12 @@ impl Team {
             return Some(format!("changes files that task {} holds", holder.id));
         }
         let Some(owner) = task.owner() else {
-            return (!self.anybody_fits(task)).then(|| "fits no teammate".to_owned());
+            let fitting = || self.roster().filter(|member| self.would_offer(member, task));
+            return match fitting().next() {
+                None => Some("fits no teammate".to_owned()),
+                Some(_) if fitting().any(Member::is_free) => None,
+                Some(_) => Some("waits for a teammate to be free".to_owned()),
+            };
         };
         match self.live_member(owner.as_str()) {
             Ok(member) => {

@@ -41,13 +41,16 @@ impl Team {
         }
     }
 
-    fn would_offer(&self, member: &Member, task: &Task) -> bool {
-        self.misfit(member, task).is_none() && !task.declined.contains(member.name())
+    /// Whether the scheduler would give this unowned task to `member`, were it free.
+    pub(crate) fn would_offer(&self, member: &Member, task: &Task) -> bool {
+        member.is_teammate()
+            && self.misfit(member, task).is_none()
+            && !task.declined.contains(member.name())
     }
 
     /// Whether the scheduler would ever give this unowned task to one of today's teammates.
     pub(crate) fn anybody_fits(&self, task: &Task) -> bool {
-        self.roster().any(|member| member.is_teammate() && self.would_offer(member, task))
+        self.roster().any(|member| self.would_offer(member, task))
     }
 
     /// A member whose own task is at its gates, or is waiting, may still review another's.
@@ -62,8 +65,7 @@ impl Team {
             tasks.take_while(|task| task.reviews().is_some())
         });
         reviews.find_map(|review| {
-            let fits =
-                |m: &&Member| m.is_teammate() && self.may_review(m) && self.would_offer(m, review);
+            let fits = |m: &&Member| self.may_review(m) && self.would_offer(m, review);
             Some((review.id.clone(), self.roster().find(fits)?.name().clone()))
         })
     }
@@ -109,7 +111,7 @@ impl Team {
     }
 
     fn an_editor_fits(&self, task: &Task) -> bool {
-        self.roster().any(|m| m.is_teammate() && m.profile.can_edit && self.would_offer(m, task))
+        self.roster().any(|m| m.profile.can_edit && self.would_offer(m, task))
     }
 }
 
