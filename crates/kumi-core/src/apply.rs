@@ -38,9 +38,8 @@ impl Team {
             Event::ApprovalAsked { approval } => {
                 self.counters.approvals = approval.id.0;
                 self.approvals.insert(approval.id, approval.clone());
-                let wait = Wait::Approval { approval: approval.id };
                 self.edit_member(&approval.member, |member| {
-                    member.waits.push(wait);
+                    member.waits.push(approval.wait());
                     member.handed_in |= matches!(approval.question, Question::Plan { .. });
                 });
             }
@@ -312,7 +311,7 @@ impl Team {
 
     fn close_approval(&mut self, id: ApprovalId, verdict: Option<&Verdict>) {
         let Some(approval) = self.approvals.remove(&id) else { return };
-        self.end_wait(&approval.member, &Wait::Approval { approval: id });
+        self.end_wait(&approval.member, &approval.wait());
         self.members[&approval.member]
             .verdicts
             .extend(verdict.map(|verdict| (id, verdict.clone())));

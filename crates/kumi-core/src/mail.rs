@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, ApprovalId, Approver, MailId, MemberName, Timestamp};
+use crate::{Actor, ApprovalId, Approver, MailId, MemberName, Timestamp, Wait};
 
 /// Whom a message is for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +104,16 @@ pub struct Approval {
     pub approver: Approver,
     /// What is asked.
     pub question: Question,
+}
+
+impl Approval {
+    /// A call waits for its answer. A plan's member is free to do other things meanwhile.
+    pub(crate) fn wait(&self) -> Wait {
+        match self.question {
+            Question::Plan { .. } => Wait::Plan { approval: self.id },
+            Question::Tool { .. } | Question::Choice { .. } => Wait::Approval { approval: self.id },
+        }
+    }
 }
 
 /// The decision on an [`Approval`].

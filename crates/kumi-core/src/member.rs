@@ -140,14 +140,15 @@ pub enum Wait {
     Job { job: JobId, command: String },
     Hold { task: TaskId },
     Approval { approval: ApprovalId },
+    Plan { approval: ApprovalId },
     Subagent { name: MemberName, background: bool },
     Budget { ticket: Ticket },
     User,
 }
 
 impl Wait {
-    /// Whether a member that is in a turn can do nothing until this ends.
-    fn suspends_turn(&self) -> bool {
+    /// Whether the member can do nothing else until this ends.
+    fn suspends(&self) -> bool {
         matches!(
             self,
             Self::Approval { .. } | Self::Budget { .. } | Self::Subagent { background: false, .. }
@@ -162,6 +163,7 @@ impl fmt::Display for Wait {
             Self::Job { job, command } => write!(f, "job-{job} ({command})"),
             Self::Hold { task } => write!(f, "files that task {task} holds"),
             Self::Approval { approval } => write!(f, "approval {approval}"),
+            Self::Plan { approval } => write!(f, "approval {approval} of the plan"),
             Self::Subagent { name, .. } => write!(f, "subagent {name}"),
             Self::Budget { .. } => f.write_str("room in the budget"),
             Self::User => f.write_str("the user"),
@@ -360,11 +362,8 @@ impl Member {
 
     /// Whether it will do something without anybody's help.
     pub(crate) fn is_busy(&self) -> bool {
-        match self.activity {
-            Activity::Working => !self.waits.iter().any(Wait::suspends_turn),
-            Activity::Idle => self.has_work() || self.idle_check == IdleCheck::Running,
-            Activity::Departed(_) => false,
-        }
+        (self.has_work() || self.idle_check == IdleCheck::Running)
+            && !self.waits.iter().any(Wait::suspends)
     }
 
     /// Whether a new turn could start with a task.

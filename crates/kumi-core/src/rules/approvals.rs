@@ -21,7 +21,7 @@ impl Step<'_> {
             if leads_call && !name.is_lead() && self.lead().is_some_and(Member::is_alive) {
                 approver = Approver::Lead;
             }
-            self.end_waits(name, |wait| matches!(wait, Wait::Approval { .. }));
+            self.end_waits(name, |wait| matches!(wait, Wait::Plan { .. }));
         }
         let id = ApprovalId(self.counters.approvals + 1);
         let approval = Approval { id, member: name.clone(), approver, question };
@@ -63,12 +63,7 @@ impl Step<'_> {
 
     /// Ends the waits that last only as long as the call that began them.
     pub(super) fn end_turn_waits(&mut self, name: &MemberName) {
-        let plan = self.pending_plan(name);
-        self.end_waits(name, |wait| match wait {
-            Wait::Approval { approval } => Some(*approval) != plan,
-            Wait::Budget { .. } => true,
-            _ => false,
-        });
+        self.end_waits(name, |wait| matches!(wait, Wait::Approval { .. } | Wait::Budget { .. }));
     }
 }
 

@@ -103,7 +103,9 @@ impl Step<'_> {
             self.members[member].waits.iter().filter(|w| matches(w)).cloned().collect();
         for wait in waits.iter().cloned() {
             self.emit(match wait {
-                Wait::Approval { approval } => Event::ApprovalWithdrawn { approval },
+                Wait::Approval { approval } | Wait::Plan { approval } => {
+                    Event::ApprovalWithdrawn { approval }
+                }
                 Wait::Budget { ticket } => Event::RequestEnded {
                     ticket,
                     member: member.clone(),
