@@ -60,11 +60,15 @@ impl Member {
             (Level::Overlay | Level::Confined, false) => View::Discard,
             (Level::Confined, true) | (Level::Unconfined, _) => View::Direct,
         };
+        if self.access.isolated {
+            let member = Arc::clone(&self);
+            blocking(move || member.clear_for_task()).await?;
+        }
         let mut turns = Vec::new();
         let extra_trees = self.extra_trees_named(&command.script).filter(|_| keep);
         let in_place = (view == View::Direct).then_some(&self.tree).into_iter().chain(extra_trees);
         for tree in in_place.cloned().collect::<Vec<_>>() {
-            turns.push(Turn::take(tree, &self.site.ledger).await?);
+            turns.push(Turn::take(tree, &self.site.ledger, self.credit()).await?);
         }
         let mut confinement = self.confinement(view, keep, &command.script, command.network).await;
         let extra_roots = turns.iter().map(Turn::root).filter(|root| *root != self.tree.root);
@@ -90,7 +94,8 @@ impl Member {
             for path in &outcome.refused {
                 settlement.deny(path, "commands may not create or change it.");
             }
-            Ok(settlement.finish(outcome.finished.exit.into(), self.output(&outcome, &confinement)))
+            let output = self.output(&outcome, &confinement, settlement.displacements());
+            Ok(settlement.finish(outcome.finished.exit.into(), output))
         })
         .await
     }
@@ -157,12 +162,13 @@ impl Member {
     }
 
     /// The command's output, and what Kumi did that the model could not guess from it.
-    fn output(&self, outcome: &Outcome, confinement: &Confinement) -> String {
+    fn output(&self, outcome: &Outcome, confinement: &Confinement, displaced: String) -> String {
         let mut output = outcome.finished.stdout.to_string();
         let hit_wall = ["Read-only file system", "Operation not permitted"];
         let hit_wall = hit_wall.iter().any(|message| output.contains(message));
         let git_is_closed = confinement.read_only.contains(&self.tree.root.join(".git"));
         let notes = [
+            (!displaced.is_empty(), displaced.as_str()),
             (outcome.discarded, "The command's changes to files were thrown away."),
             (
                 outcome.finished.ended_children,

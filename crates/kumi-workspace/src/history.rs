@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kumi_core::{MemberName, TaskId};
+use rustix::process::test_kill_process;
 use serde::Serialize;
 
 use crate::error::{At, Error, Result};
@@ -42,6 +43,7 @@ impl History {
     /// Opens the history in a team's private folder.
     pub fn open(state_dir: &Path) -> Result<Self> {
         let store = Store::new(&state_dir.canonicalize().at(state_dir)?, None);
+        store.adopt_unsettled(|process| test_kill_process(process).is_err())?;
         let root = store.query("SELECT root FROM project", (), |row| path_in(row, 0))?.pop();
         Ok(Self { ledger: Arc::new(Ledger::new(store)), root: root.unwrap_or_default() })
     }

@@ -28,6 +28,8 @@ pub(crate) type Fresh<'a> = HashMap<&'a Path, &'a Path>;
 pub(crate) struct Ignored {
     root: PathBuf,
     env: Arc<Env>,
+    /// The repository's own list, which a linked worktree shares with the main one.
+    exclude: PathBuf,
     rules: Mutex<HashMap<PathBuf, (Stamp, Arc<Gitignore>)>>,
     /// The folders with files in git's index, as of the index's stamp.
     tracked: Mutex<(Option<Stamp>, HashSet<PathBuf>)>,
@@ -35,7 +37,14 @@ pub(crate) struct Ignored {
 
 impl Ignored {
     pub(crate) fn new(root: PathBuf, env: Arc<Env>) -> Self {
-        Self { root, env, rules: Mutex::default(), tracked: Mutex::default() }
+        let git = GitDirs::of(&root).map_or_else(|| root.join(".git"), |dirs| dirs.common);
+        let exclude = git.join("info/exclude");
+        Self { root, env, exclude, rules: Mutex::default(), tracked: Mutex::default() }
+    }
+
+    /// Whether a change to the file `name` can change which folders are ignored.
+    pub(crate) fn depends_on(name: &Path) -> bool {
+        name.ends_with(".gitignore") || CACHE_MARKS.iter().any(|mark| name.ends_with(mark))
     }
 
     /// Whether the relative `folder` is ignored, as a whole.
@@ -60,9 +69,7 @@ impl Ignored {
         let variable = |name: &str| self.env.get(OsStr::new(name)).map(PathBuf::from);
         let config =
             variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")));
-        [Some(self.root.join(".git/info/exclude")), config.map(|dir| dir.join("git/ignore"))]
-            .into_iter()
-            .flatten()
+        [Some(self.exclude.clone()), config.map(|dir| dir.join("git/ignore"))].into_iter().flatten()
     }
 
     /// What the rules in `file`, which apply from `dir` down, say about `folder`.

@@ -2,17 +2,19 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 use kumi_core::TaskId;
 
-use crate::error::{Error, Refusal, Result, list};
+use crate::error::{At, Error, Refusal, Result, list};
 use crate::history::Step;
 use crate::ledger::{Author, Proposal, Rejected};
 use crate::member::Member;
 use crate::merge::MARKER;
+use crate::records::Credit;
 use crate::tree::Tree;
 use crate::version::State;
 use crate::worktree::{Bases, Worktree};
@@ -46,7 +48,46 @@ impl Member {
         changes.map(patch).collect()
     }
 
+    /// Before a new task uses the worktree, takes out and keeps what ended tasks left unlanded.
+    pub(crate) fn clear_for_task(&self) -> Result<()> {
+        let Some(task) = self.access.isolated.then(|| self.warden.task()).flatten() else {
+            return Ok(());
+        };
+        let worktree = self.worktree();
+        let earlier = worktree.unlanded_tasks()?;
+        if earlier.contains(&task) {
+            return Ok(());
+        }
+        if !earlier.is_empty() && !earlier.iter().any(|task| self.warden.is_running(task)) {
+            self.set_aside(&Credit { task: earlier.into_iter().next(), ..self.credit() })?;
+            worktree.forget_tasks()?;
+        }
+        worktree.note_task(&task)
+    }
+
+    fn set_aside(&self, credit: &Credit) -> Result<()> {
+        let (worktree, bases) = (self.worktree(), self.worktree().bases()?);
+        let (paths, changes) = bound_for(&self.tree, worktree.differences(&self.tree, &bases)?);
+        for (name, version) in changes.values() {
+            let reason = "its task ended in a worktree without landing";
+            self.store().refuse(&self.site.tree.root.join(name), *version, credit, reason)?;
+        }
+        let verdicts = self.site.ledger.apply(&paths, &Author::kumi(), |path, found| {
+            let base = bases.get(&changes[path].0).copied();
+            Ok::<_, Error>(Proposal::new(found.state, base, found.state))
+        })?;
+        for (path, verdict) in verdicts {
+            match verdict {
+                Ok(applied) if applied.after.is_none() => paths::prune(&path, &self.tree.root),
+                Err(Rejected::Denied { reason, .. }) => Err(io::Error::other(reason)).at(&path)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn refresh(&self) -> Result<Refreshed, Refusal> {
+        self.clear_for_task()?;
         let (worktree, store) = (self.worktree(), self.store());
         let bases = worktree.bases()?;
         let (paths, incoming) =
@@ -166,6 +207,7 @@ impl Member {
             )));
         }
         worktree.set_bases(incoming.values().map(|(name, state)| (name.as_path(), *state)))?;
+        worktree.forget_tasks()?;
         Ok(landed)
     }
 }

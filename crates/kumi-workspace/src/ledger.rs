@@ -276,7 +276,7 @@ impl Ledger {
             }
             self.store.end(record.id, made)?;
         }
-        Ok(())
+        self.store.adopt_unsettled(|_| true)
     }
 }
 

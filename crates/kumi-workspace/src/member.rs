@@ -77,8 +77,11 @@ impl Member {
     }
 
     pub(crate) fn author<'a>(&self, permit: &'a dyn Fn(&Path) -> Result<(), String>) -> Author<'a> {
-        let credit = Credit { member: Some(self.name.clone()), task: self.warden.task() };
-        Author { credit, permit, listed: true, all_or_none: false }
+        Author { credit: self.credit(), permit, listed: true, all_or_none: false }
+    }
+
+    pub(crate) fn credit(&self) -> Credit {
+        Credit { member: Some(self.name.clone()), task: self.warden.task() }
     }
 
     /// Words a rejection for the model.
@@ -162,6 +165,7 @@ impl Local {
         let path = path.to_owned();
         self.with(move |member| {
             let _pauses = pauses;
+            member.clear_for_task()?;
             work(member, &path)
         })
         .await

@@ -18,11 +18,11 @@ pub(crate) struct Credit {
 }
 
 impl Credit {
-    fn columns(&self) -> (Option<&str>, Option<&str>) {
+    pub(crate) fn columns(&self) -> (Option<&str>, Option<&str>) {
         (self.member.as_ref().map(MemberName::as_str), self.task.as_ref().map(TaskId::as_str))
     }
 
-    fn in_row(row: &Row<'_>, first: usize) -> rusqlite::Result<Self> {
+    pub(crate) fn in_row(row: &Row<'_>, first: usize) -> rusqlite::Result<Self> {
         Ok(Self { member: name_in(row, first)?, task: name_in(row, first + 1)? })
     }
 }

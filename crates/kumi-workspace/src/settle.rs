@@ -17,12 +17,14 @@ pub(crate) struct Settlement<'a> {
     /// False if the changes should have been thrown away, and nothing could hold them in.
     pub keep: bool,
     pub changed: Vec<PathBuf>,
+    /// The files that had a version in between which their last does not build on, and its number.
+    pub displaced: Vec<(PathBuf, i64)>,
     refused: Vec<Refused>,
 }
 
 impl<'a> Settlement<'a> {
     pub(crate) fn new(member: &'a Member, keep: bool) -> Self {
-        Self { member, keep, changed: Vec::new(), refused: Vec::new() }
+        Self { member, keep, changed: Vec::new(), displaced: Vec::new(), refused: Vec::new() }
     }
 
     /// Merges the command's versions of `paths`.
@@ -64,6 +66,20 @@ impl<'a> Settlement<'a> {
     fn push(&mut self, path: &Path, refusal: &Refusal) {
         let path = self.member.name_of(path).to_owned();
         self.refused.push(Refused { path, reason: refusal.to_string() });
+    }
+
+    /// What the model should know of displaced versions, if there are any.
+    pub(crate) fn displacements(&self) -> String {
+        let Some((name, number)) = self.displaced.first() else { return String::new() };
+        let more = match self.displaced.len() - 1 {
+            0 => String::new(),
+            more => format!(", and so are {more} more such versions"),
+        };
+        format!(
+            "{} was written more than once, and the replaced version is kept as number \
+             {number}{more}. If the command did not write both, tell the user: they saved it meanwhile.",
+            name.display()
+        )
     }
 
     pub(crate) fn finish(mut self, exit: Exit, output: String) -> Ran {

@@ -1,8 +1,8 @@
 //! A folder that members work in, and surveys of all that is in it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use kumi_shell::Env;
@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
 use crate::ignored::{Fresh, Ignored};
+use crate::lookout::Lookout;
 use crate::store::{MAX_TEXT_BYTES, Store};
 use crate::version::{Stamp, State};
 use crate::{paths, swap};
@@ -32,12 +33,16 @@ pub(crate) struct Tree {
     in_use: Mutex<BTreeSet<PathBuf>>,
     turns: Arc<RwLock<()>>,
     last_survey: Mutex<Arc<Survey>>,
+    /// Posted when a command first writes in place.
+    pub lookout: OnceLock<Lookout>,
 }
 
 /// Every file of a tree outside its ignored folders, by its path from the root.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Survey {
     pub files: HashMap<PathBuf, Surveyed>,
+    /// The folders that were looked into, the root included.
+    pub folders: HashSet<PathBuf>,
     pub ignored: BTreeSet<PathBuf>,
 }
 
@@ -66,6 +71,7 @@ impl Tree {
             in_use: Mutex::default(),
             turns: Arc::default(),
             last_survey: Mutex::default(),
+            lookout: OnceLock::new(),
         }
     }
 
@@ -101,7 +107,7 @@ impl Tree {
         }
     }
 
-    fn includes(&self, path: &Path) -> bool {
+    pub(crate) fn includes(&self, path: &Path) -> bool {
         path.file_name().is_some_and(|name| name != ".git" && !swap::is_spare(name))
             && !self.excluded.iter().any(|excluded| excluded == path)
     }
@@ -117,16 +123,10 @@ impl Tree {
         let mut last = self.last_survey.lock();
         let mut survey = Survey::default();
         let started = SystemTime::now();
-        for (name, stamp) in self.walk(still_ignored, &mut survey.ignored)? {
+        for (name, stamp) in self.walk(still_ignored, &mut survey)? {
             let known = last.files.get(&name).filter(|file| file.settled && file.stamp == stamp);
             let kept = match known.and_then(|file| file.kept) {
-                None if large == Large::Keep || stamp.size <= MAX_TEXT_BYTES => {
-                    let path = self.root.join(&name);
-                    match store.capture(&path) {
-                        Err(Error::Io { path: failed, .. }) if failed == path => None,
-                        found => found?.state,
-                    }
-                }
+                None => self.keep(store, &name, stamp, large)?,
                 kept => kept,
             };
             let settled = stamp.settled(started).is_some();
@@ -136,20 +136,48 @@ impl Tree {
         Ok(Arc::clone(&last))
     }
 
+    /// Brings the entry for the file `name` up to date.
+    pub(crate) fn resurvey(&self, store: &Store, survey: &mut Survey, name: &Path) -> Result<()> {
+        let meta = self.root.join(name).symlink_metadata().ok();
+        let Some(meta) = meta.filter(|meta| meta.is_file() || meta.is_symlink()) else {
+            survey.files.remove(name);
+            return Ok(());
+        };
+        let stamp = Stamp::of(&meta);
+        let kept = self.keep(store, name, stamp, Large::Skip)?;
+        survey.files.insert(name.to_owned(), Surveyed { kept, stamp, settled: false });
+        Ok(())
+    }
+
+    fn keep(&self, store: &Store, name: &Path, stamp: Stamp, large: Large) -> Result<State> {
+        if large == Large::Skip && stamp.size > MAX_TEXT_BYTES {
+            return Ok(None);
+        }
+        let path = self.root.join(name);
+        match store.capture(&path) {
+            Err(Error::Io { path: failed, .. }) if failed == path => Ok(None),
+            found => Ok(found?.state),
+        }
+    }
+
+    /// Lists the files, and notes the folders in `survey`.
     fn walk(
         &self,
         still_ignored: &BTreeSet<PathBuf>,
-        ignored: &mut BTreeSet<PathBuf>,
+        survey: &mut Survey,
     ) -> Result<Vec<(PathBuf, Stamp)>> {
+        survey.folders.insert(PathBuf::new());
         let entries = WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(|entry| {
-            let name = paths::relative(entry.path(), &self.root);
-            if !self.includes(entry.path()) {
-                return false;
+            let included = self.includes(entry.path());
+            if !(included && entry.file_type().is_dir()) {
+                return included;
             }
-            let skip = entry.file_type().is_dir()
-                && (still_ignored.contains(name) || self.ignored.contains(name, &Fresh::new()));
+            let name = paths::relative(entry.path(), &self.root);
+            let skip = still_ignored.contains(name) || self.ignored.contains(name, &Fresh::new());
             if skip {
-                ignored.insert(name.to_owned());
+                survey.ignored.insert(name.to_owned());
+            } else {
+                survey.folders.insert(name.to_owned());
             }
             !skip
         });

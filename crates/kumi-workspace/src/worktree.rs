@@ -10,7 +10,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kumi_core::MemberName;
+use kumi_core::{MemberName, TaskId};
 use walkdir::WalkDir;
 
 use crate::error::{At, Result};
@@ -117,6 +117,8 @@ impl<'a> Worktree<'a> {
                 git.call("config --").args([key, &value]).bytes()?;
             }
         }
+        // Git would leave its upkeep running after each commit, only to have it ended.
+        git.call("config maintenance.auto false").bytes()?;
         if let Some(dirs) = GitDirs::of(project.root) {
             let info = git.root.join(".git/info");
             fs::create_dir_all(&info).at(&info)?;
@@ -175,6 +177,22 @@ impl<'a> Worktree<'a> {
         })
     }
 
+    /// The tasks that it was used for since it last landed, oldest first.
+    pub(crate) fn unlanded_tasks(&self) -> Result<Vec<TaskId>> {
+        let sql = "SELECT task FROM unlanded WHERE member = ? ORDER BY rowid";
+        let tasks = self.store().query(sql, [self.member.as_str()], |row| name_in(row, 0))?;
+        Ok(tasks.into_iter().flatten().collect())
+    }
+
+    pub(crate) fn note_task(&self, task: &TaskId) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO unlanded VALUES (?, ?)";
+        self.store().execute(sql, [self.member.as_str(), task.as_str()])
+    }
+
+    pub(crate) fn forget_tasks(&self) -> Result<()> {
+        self.store().execute("DELETE FROM unlanded WHERE member = ?", [self.member.as_str()])
+    }
+
     /// The files of `tree`, which is the worktree or the user's, that differ from `bases`.
     pub(crate) fn differences(&self, tree: &Tree, bases: &Bases) -> Result<Vec<(PathBuf, State)>> {
         let survey = tree.survey(self.store(), Large::Keep, &BTreeSet::new())?;
@@ -225,6 +243,7 @@ impl<'a> Worktree<'a> {
 
     /// The records go first, so that a half-removed worktree is never taken for a whole one.
     fn remove(&self) -> Result<()> {
+        self.forget_tasks()?;
         self.store().durably(|db| {
             db.execute("DELETE FROM worktrees WHERE member = ?", [self.member.as_str()])?;
             db.execute("DELETE FROM bases WHERE member = ?", [self.member.as_str()])

@@ -49,4 +49,19 @@ CREATE TABLE bases (
 -- The worktrees that were set up to the end.
 CREATE TABLE worktrees (member TEXT PRIMARY KEY) STRICT;
 
+-- The tasks that a worktree was used for since it last landed.
+CREATE TABLE unlanded (member TEXT NOT NULL, task TEXT NOT NULL, UNIQUE (member, task)) STRICT;
+
+-- What the commands that are writing in place have changed so far, in case their host is killed.
+CREATE TABLE unsettled (
+    root    BLOB NOT NULL,
+    path    BLOB NOT NULL,
+    before  BLOB,
+    after   BLOB,
+    member  TEXT,
+    task    TEXT,
+    process INTEGER NOT NULL,
+    PRIMARY KEY (root, path)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE outputs (path BLOB NOT NULL, hash BLOB NOT NULL, PRIMARY KEY (path, hash)) STRICT;

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kumi_workspace::Exit;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -23,6 +24,13 @@ const WRITES_PER_ROUND: usize = 200;
 const FILES_PER_ROUND: usize = 2;
 
 on_each_machine!(no_racing_write_is_silently_lost);
+
+/// When the user's editor saves.
+#[derive(Clone, Copy, PartialEq)]
+enum Saves {
+    AtAnyTime,
+    BetweenCommands,
+}
 
 /// One line, and where it goes.
 struct Line {
@@ -80,7 +88,7 @@ struct Tally {
     overwritten_by_the_user: HashSet<String>,
 }
 
-async fn round(team: &Team, machine: Machine, members: &[Member], round: usize, tally: &mut Tally) {
+async fn round(team: &Team, saves: Saves, members: &[Member], round: usize, tally: &mut Tally) {
     let empty: String = (0..SECTIONS).map(|it| format!("[{it}]\nend {it}\n")).collect();
     (0..FILES_PER_ROUND).for_each(|file| team.save(&format!("{round}-{file}"), &empty));
     let commands = Arc::new(RwLock::new(()));
@@ -102,9 +110,14 @@ async fn round(team: &Team, machine: Machine, members: &[Member], round: usize, 
     while let Some((text, acknowledged)) = results.recv().await {
         if acknowledged { &mut tally.acknowledged } else { &mut tally.refused }.push(text);
         if random.u8(..4) == 0 {
-            // With no overlay, nothing stands between a running command and the user's file.
-            let _between =
-                if machine != Machine::Overlay { Some(commands.write().await) } else { None };
+            let _between = match saves {
+                Saves::BetweenCommands => Some(commands.write().await),
+                Saves::AtAnyTime => {
+                    // Otherwise each save would come just before the next command starts.
+                    tokio::time::sleep(Duration::from_micros(random.u64(..20_000))).await;
+                    None
+                }
+            };
             let line = Line::new(&mut random, round, format!("user-{}.", tally.saved.len()));
             tally.overwritten_by_the_user.extend(save(&team.root, &line));
             tally.saved.push(line.text);
@@ -113,6 +126,31 @@ async fn round(team: &Team, machine: Machine, members: &[Member], round: usize, 
 }
 
 async fn no_racing_write_is_silently_lost(machine: Machine) {
+    let saves = if machine == Machine::Overlay { Saves::AtAnyTime } else { Saves::BetweenCommands };
+    let Fates { displaced, lost } = race(machine, saves).await;
+    assert_eq!(lost, [""; 0]);
+    assert_eq!(displaced, [""; 0]);
+}
+
+/// With no overlay, a version that is replaced before Kumi can open it is gone. How often that
+/// happens depends on the machine's load.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a measurement; docs/files.md has the command"]
+async fn saves_during_commands_that_write_in_place() {
+    let Fates { displaced, lost } = race(Machine::NoSandbox, Saves::AtAnyTime).await;
+    println!("{} lines were displaced and kept; lost: {lost:?}", displaced.len());
+}
+
+/// The acknowledged or saved lines that are not in their file, though no save of the user's
+/// overwrote them after they were recorded.
+#[derive(Default)]
+struct Fates {
+    /// Those in a kept version.
+    displaced: Vec<String>,
+    lost: Vec<String>,
+}
+
+async fn race(machine: Machine, saves: Saves) -> Fates {
     let writes = std::env::var("KUMI_RACING_WRITES").map_or(400, |count| count.parse().unwrap());
     let rounds = usize::div_ceil(writes, WRITES_PER_ROUND);
     let team = Team::new(machine, &[]);
@@ -122,7 +160,7 @@ async fn no_racing_write_is_silently_lost(machine: Machine) {
     }
     let mut tally = Tally::default();
     for number in 0..rounds {
-        round(&team, machine, &members, number, &mut tally).await;
+        round(&team, saves, &members, number, &mut tally).await;
     }
 
     assert_eq!(team.sh("ls -A").lines().count(), rounds * FILES_PER_ROUND);
@@ -136,17 +174,20 @@ async fn no_racing_write_is_silently_lost(machine: Machine) {
     }
     let Tally { acknowledged, refused, saved, overwritten_by_the_user } = tally;
     let recorded = history.diff(None).unwrap();
+    let mut fates = Fates::default();
     for line in acknowledged.iter().chain(&saved) {
         match counts.get(line.as_str()) {
             Some(count) => assert_eq!(*count, 1, "{line} is there more than once"),
-            None => assert!(
-                overwritten_by_the_user.contains(line) && recorded.contains(line),
-                "{line} is lost"
-            ),
+            None if overwritten_by_the_user.contains(line) && recorded.contains(line) => {}
+            None if kept.contains(line) => fates.displaced.push(line.clone()),
+            None => fates.lost.push(line.clone()),
         }
     }
     for line in &refused {
-        assert!(kept.contains(line) && !counts.contains_key(line.as_str()), "{line} was refused");
+        // An editor can pick up a change that is made in place, and save it after it was refused.
+        let may_be_saved = machine != Machine::Overlay && saves == Saves::AtAnyTime;
+        assert!(may_be_saved || !counts.contains_key(line.as_str()), "{line} was refused");
+        fates.lost.extend((!kept.contains(line)).then(|| line.clone()));
     }
     assert_eq!(acknowledged.len() + refused.len(), rounds * WRITES_PER_ROUND);
     assert!(acknowledged.len() > refused.len());
@@ -157,4 +198,5 @@ async fn no_racing_write_is_silently_lost(machine: Machine) {
         saved.len(),
         overwritten_by_the_user.len()
     );
+    fates
 }
