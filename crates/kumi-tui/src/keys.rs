@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use kumi_client::{Command, Tone};
 use kumi_core::{Address, MemberName, PermissionMode, Verdict, limits};
 
@@ -19,6 +19,8 @@ const SHIFT: KeyModifiers = KeyModifiers::SHIFT;
 const ALT: KeyModifiers = KeyModifiers::ALT;
 const NONE: KeyModifiers = KeyModifiers::NONE;
 
+const WHEEL_ROWS: isize = 3;
+
 impl App {
     /// Takes in what the user did.
     pub fn handle(&mut self, event: Event, now: Instant) {
@@ -28,10 +30,24 @@ impl App {
                 self.paste(&text);
                 false
             }
+            Event::Mouse(mouse) => return self.turn_wheel(mouse.kind, now),
             _ => return,
         };
         if let Some(prompt) = self.prompt.as_mut().filter(|_| !answering) {
             prompt.disarm(now);
+        }
+    }
+
+    fn turn_wheel(&mut self, kind: MouseEventKind, now: Instant) {
+        let step = match kind {
+            MouseEventKind::ScrollUp => Move::Rows(-WHEEL_ROWS),
+            MouseEventKind::ScrollDown => Move::Rows(WHEEL_ROWS),
+            _ => return,
+        };
+        let armed = self.prompt_is_armed(now);
+        match self.prompt.as_mut().filter(|prompt| armed && !prompt.dialog.scroll.shows_all()) {
+            Some(prompt) => prompt.dialog.scroll.push(step),
+            None => self.scroll.push(step),
         }
     }
 

@@ -18,7 +18,7 @@ const KEYS: &str = "\
 | `Shift+Tab` | Cycle permission modes and delegate mode |
 | `Ctrl+T` `Ctrl+R` `Ctrl+G` | Task board, timeline, grid |
 | `Ctrl+O` | Unfold tool calls and details |
-| `PgUp` `PgDn` `Home` `End` | Scroll |
+| `PgUp` `PgDn` `Home` `End` | Scroll, as the mouse wheel does |
 | `Ctrl+F` | Search |
 | `↑` `↓` | Earlier messages of yours |
 | `@` `/` | Complete a file or a command |
@@ -70,15 +70,17 @@ fn tables(heading: &str, rows: impl Iterator<Item = String>) -> Vec<Block> {
 pub(crate) fn configuration(team: &Team, project: &Project) -> Vec<Block> {
     let terms = team.terms();
     let limits = format!(
-        "| Limit | |\n|---|---|\n| Run | {} |\n| Each member | {} |\n| Each task | {} |\n\
+        "| For | Limit |\n|---|---|\n| Run | {} |\n| Each member | {} |\n| Each task | {} |\n\
          | Teammates | {} |\n",
         ceiling(&terms.run),
         ceiling(&terms.member),
         ceiling(&terms.task),
         terms.max_members,
     );
-    let loaded = project.describe.as_ref().map(|describe| Block::Text(describe()));
-    std::iter::once(Block::Markdown(limits)).chain(loaded).collect()
+    let loaded = project.describe.as_ref().map(|describe| describe()).filter(|it| !it.is_empty());
+    let loaded =
+        loaded.unwrap_or_else(|| "No agents, skills, hooks or rules were found.".to_owned());
+    vec![Block::Markdown(limits), Block::Text(loaded)]
 }
 
 fn ceiling(cap: &Cap) -> String {

@@ -12,7 +12,7 @@ use crate::app::{Effect, Exit};
 use crate::block::Block;
 use crate::dialog::Dialog;
 use crate::replica::Replica;
-use crate::text::{diff, span};
+use crate::text::span;
 
 /// How long a prompt must have been in sight, with nothing typed, before it takes keys. It is
 /// longer than the gap between two keys of one word, and shorter than reading a command.
@@ -100,10 +100,11 @@ fn approve(Approval { id, member, question, .. }: &Approval, replica: &Replica) 
     let (yes, no) = (say(true, false, None), say(false, false, None));
     let mut dialog = match question {
         Question::Tool { tool, detail, reason, rule } => {
-            // A command is never drawn as a diff, which would restyle its first column.
-            let is_change = tool != "Bash" && diff::is_diff(detail);
+            let is_change = matches!(tool.as_str(), "Edit" | "Write");
             let detail = if is_change { Block::Diff } else { Block::Text }(detail.clone());
-            let body = [detail, Block::Told(reason.clone())];
+            // The flags that would allow the call are for a user who cannot be asked.
+            let reason = reason.rsplit_once(" The user can allow it").map_or(&**reason, |it| it.0);
+            let body = [detail, Block::Told(reason.to_owned())];
             let title = format!(" wants to use {tool}");
             let mut dialog = Dialog::new(&title, body, no.clone()).option("Yes", yes);
             if let Some(rule) = rule {
@@ -156,6 +157,7 @@ fn lift(cap: &mut Cap, measure: Measure) -> String {
             cap.tokens = Some(doubled);
             format!("Raise the limit to {doubled} tokens and carry on")
         }
+        Measure::Turns(1) => "Carry on for another turn".to_owned(),
         Measure::Turns(turns) => format!("Carry on for {turns} more turns"),
         Measure::Seconds(seconds) => format!("Carry on for {seconds} s more"),
     }

@@ -6,7 +6,7 @@ use kumi_client::{Narration, SpendByModel, Tone, narrate};
 use kumi_core::{
     Actor, Address, Departure, Event, Gate, Mail, Member, MemberName, Phase, Record, TaskId, Team,
 };
-use kumi_journal::{Commit, Live};
+use kumi_journal::{Commit, Entry, Live};
 use ratatui::style::Style;
 
 use crate::block::{Block, Blocks};
@@ -33,7 +33,9 @@ impl Replica {
     pub(crate) fn apply(&mut self, commit: &Commit) {
         let mut records = commit.records.iter().peekable();
         for line in &commit.lines {
-            while let Some(record) = records.next_if(|record| record.at < line.at) {
+            // Within one millisecond, events cause an input and follow from anything else.
+            let before = line.at.0 + u64::from(matches!(line.entry, Entry::Input(_)));
+            while let Some(record) = records.next_if(|record| record.at.0 < before) {
                 self.record(record);
             }
             self.conversation_mut(&line.member).add(&line.entry);

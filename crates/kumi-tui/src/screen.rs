@@ -5,9 +5,10 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::event::{
-    DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyboardEnhancementFlags,
-    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, Event, EventStream,
+    KeyboardEnhancementFlags, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
 };
+use crossterm::style::Print;
 use crossterm::terminal::{
     BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen,
     LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
@@ -24,6 +25,10 @@ use crate::Error;
 
 /// Room for a whole frame, which then reaches the terminal in one write.
 const FRAME_BYTES: usize = 64 << 10;
+
+/// Reports of the mouse's buttons, for the wheel, which terminals would otherwise send as arrow
+/// keys. Crossterm's own command also asks for every movement.
+const REPORT_WHEEL: &str = "\x1b[?1000h\x1b[?1006h";
 
 /// Whether the terminal has to be restored. The panic hook needs to know, and so it is a static.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -113,7 +118,8 @@ fn take_over() -> io::Result<()> {
     TAKEN.store(true, Ordering::SeqCst);
     // The flag tells Shift+Enter from Enter. A terminal that does not know it ignores it.
     let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-    execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste, keys)
+    queue!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
+    execute!(io::stdout(), Print(REPORT_WHEEL), keys)
 }
 
 /// Nothing can be done about a failure here: the terminal has hung up.
@@ -123,6 +129,7 @@ fn restore() {
             io::stdout(),
             EndSynchronizedUpdate,
             PopKeyboardEnhancementFlags,
+            DisableMouseCapture,
             DisableBracketedPaste,
             LeaveAlternateScreen,
             cursor::Show,

@@ -82,6 +82,11 @@ impl Scroll {
         self.at_end
     }
 
+    /// Whether the last frame showed every row, for a window that starts at the top.
+    pub(crate) fn shows_all(&self) -> bool {
+        self.at_end && self.top == Some(Position::default())
+    }
+
     /// Whether the last search found anything.
     pub(crate) fn has_match(&self) -> bool {
         self.found.is_some()

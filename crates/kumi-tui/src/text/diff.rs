@@ -22,24 +22,20 @@ pub(crate) fn between(old: &str, new: &str) -> String {
     diff.grouped_ops(2).iter().map(hunk).collect::<Vec<_>>().join("@@\n")
 }
 
-/// Whether `text` is a unified diff.
-pub(crate) fn is_diff(text: &str) -> bool {
-    text.lines().take(6).any(|line| line.starts_with("@@ -"))
-}
-
 pub(crate) fn rows(diff: &str, columns: usize) -> Vec<Row> {
     diff.lines().flat_map(|line| row(line, columns)).collect()
 }
 
 fn row(line: &str, columns: usize) -> Vec<Row> {
-    if ["--- ", "+++ ", "diff "].iter().any(|header| line.starts_with(header)) {
+    if ["--- ", "+++ "].iter().any(|header| line.starts_with(header)) {
         return plain(line, theme::STRONG, columns);
     }
     let (sign, style) = match line.as_bytes().first() {
         Some(b'+') => ("+ ", theme::GOOD),
         Some(b'-') => ("- ", theme::BAD),
         Some(b' ') => ("  ", theme::PLAIN),
-        _ => return wrap(vec![span(line, theme::FAINT)], columns),
+        Some(b'@' | b'\\') => return wrap(vec![span(line, theme::FAINT)], columns),
+        _ => return wrap(vec![span(line, theme::STRONG)], columns),
     };
     hang(Span::styled(sign, style), wrap(vec![span(&line[1..], style)], columns.saturating_sub(2)))
 }

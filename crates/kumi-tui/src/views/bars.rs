@@ -15,6 +15,8 @@ use crate::theme;
 
 /// The most suggestions in sight at once.
 const MENU_ROWS: usize = 6;
+/// The most keys that the footer names.
+const HINTS: usize = 5;
 /// The most rows of a remark.
 const REMARK_ROWS: usize = 4;
 
@@ -114,7 +116,7 @@ impl App {
         let mode = self.mode();
         let mut hints = self.hints(now);
         let room = columns.saturating_sub(width(&mode.content) + 2);
-        while hints.len() > 1 && width(&hints.join(" · ")) > room {
+        while hints.len() > HINTS || hints.len() > 1 && width(&hints.join(" · ")) > room {
             hints.remove(hints.len() - 2);
         }
         vec![spread(vec![mode], vec![span(hints.join(" · "), theme::FAINT)], columns)]

@@ -1,12 +1,15 @@
 //! How blocks look.
 
+use std::path::Path;
+
 use jiff::tz::TimeZone;
-use kumi_client::{Tone, narrate_call};
+use kumi_client::{Tone, narrate_call, one_line};
 use kumi_core::{Actor, Timestamp};
 use ratatui::style::Style;
 use ratatui::text::Span;
 use regex::Regex;
 
+use crate::app::Project;
 use crate::block::{Block, Blocks, Call};
 use crate::replica::Replica;
 use crate::scroll::{Feed, Look};
@@ -22,7 +25,7 @@ const UNFOLDED_LINES: usize = 2_000;
 pub(crate) struct Reader<'a> {
     pub(crate) blocks: &'a Blocks,
     pub(crate) replica: &'a Replica,
-    pub(crate) zone: Option<&'a TimeZone>,
+    pub(crate) project: &'a Project,
 }
 
 impl Feed for Reader<'_> {
@@ -74,7 +77,7 @@ impl Reader<'_> {
                 let rows = plain(text.trim(), theme::FAINT.italic(), inner.columns);
                 marked("∴ ", theme::FAINT, rows[rows.len().saturating_sub(3)..].to_vec())
             }
-            Block::Call(call) => self::call(call, inner),
+            Block::Call(call) => self::call(call, &self.project.root, inner),
             Block::Message { from, text } => {
                 let name = self.name(from);
                 let bar = Span::styled("▎ ", name.style);
@@ -85,8 +88,9 @@ impl Reader<'_> {
                 marked("· ", theme::FAINT, plain(text, theme::FAINT, inner.columns))
             }
             Block::Told(text) => {
-                let first = vec![span(text.lines().next().unwrap_or_default(), theme::FAINT)];
-                marked("· ", theme::FAINT, vec![fit(first, inner.columns)])
+                let first = text.lines().next().filter(|line| !line.ends_with(':'));
+                let gist = one_line(first.unwrap_or(text), inner.columns);
+                marked("· ", theme::FAINT, vec![span(gist, theme::FAINT).into()])
             }
             Block::Notice { tone, text } => {
                 let (mark, style) = toned(*tone);
@@ -115,7 +119,8 @@ impl Reader<'_> {
 
     fn clock(&self, at: Timestamp) -> String {
         let at = jiff::Timestamp::from_millisecond(at.0.cast_signed()).unwrap_or_default();
-        self.zone.unwrap_or(&TimeZone::UTC).to_datetime(at).strftime("%H:%M  ").to_string()
+        let zone = self.project.time_zone.clone().unwrap_or(TimeZone::UTC);
+        zone.to_datetime(at).strftime("%H:%M  ").to_string()
     }
 }
 
@@ -142,7 +147,7 @@ pub(crate) fn fold(text: &str, look: Look, lay_out: impl Fn(&str, usize) -> Vec<
     rows
 }
 
-fn call(call: &Call, look: Look) -> Vec<Row> {
+fn call(call: &Call, root: &Path, look: Look) -> Vec<Row> {
     let mark = match (&call.output, call.failed) {
         (None, _) => Span::styled("◌ ", theme::URGENT),
         (Some(_), true) => Span::styled("✗ ", theme::BAD),
@@ -150,6 +155,8 @@ fn call(call: &Call, look: Look) -> Vec<Row> {
     };
     let narrated = narrate_call(&call.tool, &call.input);
     let (tool, gist) = narrated.split_once(' ').unwrap_or((&narrated, ""));
+    let file = call.input["file_path"].as_str().map(Path::new);
+    let gist = file.and_then(|file| file.strip_prefix(root).ok()?.to_str()).unwrap_or(gist);
     let heading = vec![span(tool, theme::STRONG), span(format!(" {gist}"), theme::FAINT)];
     let mut rows = vec![fit(heading, look.columns)];
     let change = change(call).filter(|_| !call.failed);

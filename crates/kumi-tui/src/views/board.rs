@@ -7,31 +7,30 @@ use regex::Regex;
 use super::blocks::fold;
 use crate::replica::Replica;
 use crate::scroll::{Feed, Look};
-use crate::text::{Row, hang, markdown, plain, span, spread, wrap};
+use crate::text::{Row, hang, markdown, plain, span, spread, width, wrap};
 use crate::theme;
 
 pub(crate) struct Board<'a> {
     replica: &'a Replica,
     tasks: Vec<&'a Task>,
+    /// The width of the column of ids.
+    ids: usize,
 }
 
 impl<'a> Board<'a> {
     pub(crate) fn new(replica: &'a Replica) -> Self {
-        Self { replica, tasks: replica.team.tasks().collect() }
+        let tasks: Vec<_> = replica.team.tasks().collect();
+        let ids = tasks.iter().map(|task| width(task.id.as_str())).max().unwrap_or(0).min(16);
+        Self { replica, tasks, ids }
     }
 
     fn heading(&self, task: &Task, columns: usize) -> Row {
-        let left = vec![
-            span(format!("{}  ", task.id), theme::STRONG),
-            span(&task.spec.subject, theme::PLAIN),
-        ];
+        let gap = " ".repeat(self.ids.saturating_sub(width(task.id.as_str())) + 2);
+        let id = span(format!("{}{gap}", task.id), theme::STRONG);
         let owner = task.owner().map(|owner| span(owner.as_str(), self.replica.color(owner)));
-        let cost = (task.account.requests > 0).then(|| format!("  {}", task.account.cost));
-        spread(
-            left,
-            owner.into_iter().chain(cost.map(|c| span(c, theme::FAINT))).collect(),
-            columns,
-        )
+        let cost = span(format!("{:>9}", task.account.cost), theme::FAINT);
+        let right = owner.into_iter().chain([cost]).collect();
+        spread(vec![id, span(&task.spec.subject, theme::PLAIN)], right, columns)
     }
 
     /// Its dependencies, holds and gates, in a line.

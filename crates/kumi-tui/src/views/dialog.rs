@@ -7,6 +7,7 @@ use ratatui::widgets::{Block, BorderType, Padding};
 
 use super::blocks::Reader;
 use super::{UNSTYLED, paint, window};
+use crate::app::Project;
 use crate::dialog::Dialog;
 use crate::replica::Replica;
 use crate::text::{Row, fit, hang, plain, span};
@@ -38,7 +39,7 @@ impl Panel {
         let most_options = if dialog.body.len() == 0 { room } else { (room * 2 / 3).max(1) };
         let options = options(dialog, Size::new(columns, most_options), armed);
         let height = room.saturating_sub(options.len() as u16 + 1).max(1);
-        let reader = Reader { blocks: &dialog.body, replica, zone: None };
+        let reader = Reader { blocks: &dialog.body, replica, project: &Project::default() };
         let mut body = dialog.scroll.show(&reader, Size::new(columns, height), true, None);
         if !body.is_empty() && !options.is_empty() && body.len() + options.len() < room.into() {
             body.push(Row::default());

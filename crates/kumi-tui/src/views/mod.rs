@@ -152,7 +152,7 @@ impl App {
     }
 
     fn reader<'a>(&'a self, blocks: &'a Blocks) -> Reader<'a> {
-        Reader { blocks, replica: &self.replica, zone: self.project.time_zone.as_ref() }
+        Reader { blocks, replica: &self.replica, project: &self.project }
     }
 }
 

@@ -5,7 +5,7 @@ use ratatui::layout::Size;
 use ratatui::text::Span;
 
 use super::window;
-use crate::app::App;
+use crate::app::{App, View};
 use crate::prompt;
 use crate::text::{Row, fit, span, spread, tokens, width};
 use crate::theme;
@@ -115,7 +115,7 @@ impl App {
     /// The task list in brief, from the first task that is still to do if not all fit.
     fn task_lines(&self, columns: usize, height: usize) -> Vec<Row> {
         let tasks: Vec<_> = self.team().tasks().collect();
-        if tasks.is_empty() || height < 2 {
+        if tasks.is_empty() || height < 2 || matches!(self.view, View::Board) {
             return Vec::new();
         }
         let first_open = tasks.iter().position(|task| !task.is_met()).unwrap_or(tasks.len());

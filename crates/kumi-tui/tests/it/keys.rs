@@ -1,6 +1,6 @@
 //! Typing, moving about and commands.
 
-use crossterm::event::{Event, KeyCode, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseEvent, MouseEventKind};
 use kumi_client::Command;
 use kumi_core::{Actor, Address, Letter, PermissionMode, Reset};
 use kumi_tui::{Effect, Exit, Report};
@@ -104,6 +104,24 @@ fn a_search_finds_what_has_scrolled_away_or_is_folded() {
     stage.press(KeyCode::Esc);
     stage.press(KeyCode::End);
     stage.assert_shows("Reply 39");
+}
+
+#[test]
+fn the_wheel_scrolls_and_leaves_the_editor_alone() {
+    let mut stage = Stage::busy(None);
+    for number in 0..40 {
+        stage.reply(LEAD, &format!("Reply {number}"), &[]);
+    }
+    stage.write("draft");
+    let kind = MouseEventKind::ScrollUp;
+    stage.event(Event::Mouse(MouseEvent {
+        kind,
+        column: 0,
+        row: 0,
+        modifiers: KeyModifiers::NONE,
+    }));
+    stage.assert_shows("↓ more ─\n › draft\n");
+    assert!(!stage.screen().contains("Reply 39"));
 }
 
 #[test]

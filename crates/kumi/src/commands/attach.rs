@@ -33,7 +33,10 @@ impl Args {
         let find = |name| Ok::<_, Error>(team.store()?.team()?.live_member(name)?.name().clone());
         let member = self.member.as_deref().map(find).transpose()?;
         let options = Options::default();
-        let config = Config::load(&machine.sources(&options))?;
+        // The host has its configuration already: a file that broke since must not lock the user out.
+        let bare = Options { bare: true, ..Options::default() };
+        let load = |options| Config::load(&machine.sources(options));
+        let config = load(&options).or_else(|_| load(&bare))?;
         let viewer = Viewer::new(machine, &options, config, &self.placement);
         let mut attachment = viewer.attachment(&team);
         if member.is_some() {

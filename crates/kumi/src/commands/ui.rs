@@ -14,6 +14,7 @@ use crate::error::{Error, Result, Status};
 use crate::hosting::Start;
 use crate::hosting::detach::Tie;
 use crate::target::Snapshot;
+use crate::terminal;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -52,7 +53,14 @@ impl Args {
         let exit = screen.run(&mut app, attach).await;
         drop(screen);
 
-        let Some(team) = team else { return exit.map(|_| Status::Success) };
+        let Some(team) = team else {
+            return match exit {
+                Err(nothing_to_do) if nothing_to_do.is_harmless() => {
+                    terminal::print(nothing_to_do.message)
+                }
+                exit => exit.map(|_| Status::Success),
+            };
+        };
         // On any other way out, dropping the tie suspends the team.
         let exit = exit?;
         viewer::leave(&team, exit).await;
