@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::{Origin, Refusal, TaskId, TaskSpec, Team, limits};
+use crate::{Actor, Origin, Refusal, Stage, TaskId, TaskSpec, Team, limits};
 
 /// Tasks that are ready to be listed, in order.
 pub(crate) type NewTasks = IndexMap<TaskId, (TaskSpec, Origin)>;
@@ -35,6 +35,39 @@ impl Team {
     /// The tasks that `specs` would become if they were listed now, each with its id.
     pub fn preview_tasks(&self, specs: Vec<TaskSpec>) -> Result<Vec<(TaskId, TaskSpec)>, Refusal> {
         Ok(self.plan_tasks(specs)?.into_iter().map(|(id, (spec, _))| (id, spec)).collect())
+    }
+
+    /// Makes `specs` subtasks, if `by` is working on a task that has `subtasks`. Returns that task.
+    pub(crate) fn adopt(&self, by: &Actor, specs: &mut [TaskSpec]) -> Option<TaskId> {
+        let parent = self.current_task(self.members.get(by.member()?)?)?;
+        let review = &parent.spec.subtasks.as_ref()?.review;
+        for spec in specs {
+            spec.blocked_by.push(parent.id.clone());
+            let is_reviewers_own =
+                spec.owner == *review || spec.each.iter().any(|name| Some(name) == review.as_ref());
+            if spec.review.is_none() && !is_reviewers_own {
+                spec.review.clone_from(review);
+            }
+        }
+        Some(parent.id.clone())
+    }
+
+    /// The pairs of a dependant of `parent` and one of its new `subtasks`, less any that would
+    /// close a cycle.
+    pub(crate) fn edges_to_subtasks(
+        &self,
+        parent: &TaskId,
+        subtasks: &[TaskId],
+    ) -> Vec<(TaskId, TaskId)> {
+        let parent = &self.tasks[parent];
+        let dependants =
+            parent.blocks.iter().map(|id| &self.tasks[id]).filter(|task| {
+                task.stage == Stage::Pending && task.author.member() != parent.owner()
+            });
+        let edges = dependants.map(|task| {
+            subtasks.iter().map(|subtask| (task.id.clone(), subtask.clone())).collect::<Vec<_>>()
+        });
+        edges.filter(|edges| self.check_new_edges(edges).is_ok()).flatten().collect()
     }
 
     /// The tasks that `id` means as a blocker: itself, or the last round of its copies.

@@ -2,16 +2,17 @@
 //!
 //! The comments on these fields are also what models and editors are shown about them.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::lenient::{Scalar, list, optional_list};
-use crate::{MemberName, Scope, TaskId};
+use crate::{MemberName, Scope, Stage, Task, TaskId, Team};
 
 /// A team and its work.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +24,9 @@ pub struct TeamSpec {
     /// Values that {{name}} inserts
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub inputs: IndexMap<String, InputSpec>,
+    /// What the run must allow; a headless run that does not is refused
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requires: Option<Requirement>,
     /// The goal and the agreed interfaces; every member sees it
     #[serde(skip_serializing_if = "Option::is_none")]
     pub brief: Option<String>,
@@ -35,6 +39,47 @@ pub struct TeamSpec {
     /// The work
     #[serde(deserialize_with = "list")]
     pub tasks: Vec<TaskSpec>,
+}
+
+impl TeamSpec {
+    /// What a member's briefing starts with, if the team has a brief.
+    pub const BRIEF_HEADING: &str = "# The team's brief\n";
+
+    /// The teammates of `team` and the tasks that somebody wrote, as a team that needs no lead.
+    ///
+    /// What belonged to that one run is left out: its context, its mode, and the lead's model.
+    pub fn of(team: &Team) -> Option<Self> {
+        let teammates = || team.members().filter(|member| member.is_teammate());
+        let briefing = teammates().last()?.briefing.as_deref().unwrap_or_default();
+        let brief = briefing
+            .strip_prefix(Self::BRIEF_HEADING)
+            .and_then(|it| it.split("\n<context ").next());
+        let usual = team.lead().map(|lead| &lead.profile.spec.model);
+        let members = teammates().map(|member| {
+            let mut spec = MemberSpec { when: None, agents: None, ..member.profile.spec.clone() };
+            spec.model.take_if(|_| usual == Some(&member.profile.spec.model));
+            spec.permission_mode.take_if(|mode| *mode != PermissionMode::Plan);
+            spec
+        });
+        let is_lost =
+            |name: &mut MemberName| !team.member(name.as_str()).is_ok_and(|it| it.is_teammate());
+        let describe = |task: &Task| {
+            let mut spec =
+                TaskSpec { id: Some(task.id.clone()), reviewed: None, ..task.spec.clone() };
+            spec.owner.take_if(is_lost);
+            spec.review.take_if(is_lost);
+            spec.blocked_by.retain(|id| {
+                team.task(id).is_ok_and(|it| it.stage != Stage::Dropped && it.reviews().is_none())
+            });
+            spec
+        };
+        Some(Self {
+            brief: brief.map(|brief| brief.trim_end().to_owned()),
+            members: members.collect(),
+            tasks: team.tasks().filter(|task| task.reviews().is_none()).map(describe).collect(),
+            ..Self::default()
+        })
+    }
 }
 
 /// A value that the user supplies.
@@ -58,7 +103,50 @@ pub enum ContextSpec {
     /// A shell command's output
     Command(String),
     /// The diff of a revision or range; if empty, of uncommitted work, else of the branch
-    Diff(String),
+    Diff(
+        #[serde(deserialize_with = "revision_or_keys")]
+        #[schemars(schema_with = "revision_or_keys_schema")]
+        DiffSpec,
+    ),
+    /// This text or, if it is a path, that file or folder of Claude Code task files
+    TextOrPath(String),
+}
+
+/// A change to look at. An empty value counts as left out, so each may be an optional input.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DiffSpec {
+    /// A commit, branch or range
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub rev: String,
+    /// Instead, the number of a pull request, which `gh` fetches
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub pr: String,
+    /// Only these files and folders
+    #[serde(deserialize_with = "lines", skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+}
+
+fn revision_or_keys<'de, D: Deserializer<'de>>(input: D) -> Result<DiffSpec, D::Error> {
+    match serde_json::Value::deserialize(input)? {
+        serde_json::Value::String(rev) => Ok(DiffSpec { rev, ..DiffSpec::default() }),
+        keys => DiffSpec::deserialize(keys).map_err(de::Error::custom),
+    }
+}
+
+fn revision_or_keys_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"anyOf": [{"type": ["string", "null"]}, generator.subschema_for::<DiffSpec>()]})
+}
+
+/// Reads a list in which each line is an item, so that one input can stand for none or many.
+fn lines<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let items: Vec<String> = list(input)?;
+    let lines = items.iter().flat_map(|item| item.lines()).filter(|line| !line.is_empty());
+    Ok(lines.map(str::to_owned).collect())
+}
+
+fn some_lines<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D::Error> {
+    lines(input).map(Some)
 }
 
 /// A teammate.
@@ -113,6 +201,9 @@ pub struct MemberSpec {
     /// How many copies to make, named NAME-1, NAME-2 and so on
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<NonZeroU32>,
+    /// Makes one copy for each of these agent types, named NAME-TYPE
+    #[serde(default, deserialize_with = "some_lines", skip_serializing_if = "Option::is_none")]
+    pub agents: Option<Vec<String>>,
     /// Its colour in the terminal
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub color: Option<Color>,
@@ -141,6 +232,7 @@ impl MemberSpec {
             isolation: None,
             setup: None,
             count: None,
+            agents: None,
             color: None,
             when: None,
         }
@@ -187,6 +279,34 @@ pub struct TaskSpec {
     /// A file to save the result in
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<PathBuf>,
+    /// The shape of its result, which Kumi tells the owner and reads back
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returns: Option<Returns>,
+    /// Makes the tasks that its owner creates wait for it, and its dependants wait for them
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subtasks: Option<SubtaskSpec>,
+    /// The version that its findings are about. Kumi fills this in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub reviewed: Option<Box<Reviewed>>,
+}
+
+/// What the subtasks of a task get, unless they say otherwise.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SubtaskSpec {
+    /// A member that must approve each
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<MemberName>,
+}
+
+/// Enough about a reviewed version to tell later which lines it had.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reviewed {
+    /// The number of lines in each file that differs from `commit`.
+    pub lines: BTreeMap<String, usize>,
+    /// The commit that has all the other files.
+    pub commit: Option<String>,
 }
 
 /// Something that may be true of the project.
@@ -197,6 +317,8 @@ pub enum Condition {
     Exists(#[schemars(with = "Vec<String>")] Scope),
     /// A file in the change under review matches one of these globs
     Changed(#[schemars(with = "Vec<String>")] Scope),
+    /// These two values, usually an input and a word, are the same
+    Equals([String; 2]),
 }
 
 /// Declares an enum of words that are spelt the same in files, flags and JSON.
@@ -245,4 +367,14 @@ keywords! {
 keywords! {
     /// A member's colour.
     pub enum Color { Blue, Green, Yellow, Purple, Orange, Pink, Cyan, Red }
+}
+
+keywords! {
+    /// Something that a team cannot work without.
+    pub enum Requirement { Edits }
+}
+
+keywords! {
+    /// What a task's result holds: findings, or a verdict that may refute the findings of others.
+    pub enum Returns { Findings, Verdict }
 }

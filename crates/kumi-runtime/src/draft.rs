@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use kumi_config::TeamFile;
 use kumi_core::{
-    Actor, ContextSpec, Profile, Step, TaskId, TaskSpec, TaskStatus, Team, TeamSpec, Terms,
-    Timestamp,
+    Actor, ContextSpec, PermissionMode, Profile, Requirement, Step, TaskId, TaskSpec, TaskStatus,
+    Team, TeamSpec, Terms, Timestamp,
 };
 
+use crate::formation::Formation;
 use crate::setup::Setup;
 use crate::{BUILT_IN_TEAMS, Error, Launch, Machine, Options, formation, saved_list};
 
@@ -28,12 +29,16 @@ pub async fn preview(
     options: Options,
     launch: Launch,
 ) -> Result<Preview, Error> {
-    let setup = Setup::load(machine, options)?.without_keys();
+    let mut setup = Setup::load(machine, options)?.without_keys();
+    // A team is worth seeing before deciding what to allow it.
+    setup.options.attended = true;
     let draft =
         Draft::new(&setup, &launch, |source| !matches!(source, ContextSpec::Command(_))).await?;
+    let (members, tasks): (Vec<_>, Vec<_>) =
+        draft.squads.into_iter().map(|it| (it.members, it.tasks)).unzip();
     Ok(Preview {
-        tasks: Team::default().preview_tasks(draft.tasks)?,
-        members: draft.members,
+        tasks: Team::default().preview_tasks(tasks.concat())?,
+        members: members.concat(),
         terms: setup.terms(),
     })
 }
@@ -43,10 +48,16 @@ pub(crate) struct Draft {
     pub(crate) stem: String,
     /// The folder of the saved task list that it starts from.
     pub(crate) saved_list: Option<PathBuf>,
+    /// One, unless a diff had to be split.
+    squads: Vec<Squad>,
+    done_beforehand: Vec<TaskId>,
+}
+
+/// Members that share a briefing, and their tasks.
+struct Squad {
     briefing: Option<String>,
     members: Vec<Profile>,
     tasks: Vec<TaskSpec>,
-    done_beforehand: Vec<TaskId>,
 }
 
 impl Draft {
@@ -73,7 +84,7 @@ impl Draft {
 
     pub(crate) async fn from_spec(
         setup: &Setup,
-        mut spec: TeamSpec,
+        spec: TeamSpec,
         has_lead: bool,
         stem: String,
     ) -> Result<Self, Error> {
@@ -81,37 +92,52 @@ impl Draft {
         let saved = saved.unwrap_or_default();
         let completed = saved.iter().filter(|task| task.status == TaskStatus::Completed);
         let done_beforehand = completed.filter_map(|task| task.spec.id.clone()).collect();
-        spec.tasks.splice(..0, saved.into_iter().map(|task| task.spec));
+        let mut saved: Vec<_> = saved.into_iter().map(|task| task.spec).collect();
+        let written = [&saved[..], &spec.tasks].concat();
         if !has_lead && spec.members.is_empty() {
             return Err(Error::NoMembers);
         }
-        if !has_lead && spec.tasks.is_empty() && spec.members.iter().all(|it| it.prompt.is_none()) {
+        if !has_lead && written.is_empty() && spec.members.iter().all(|it| it.prompt.is_none()) {
             return Err(Error::NoWork);
         }
         // A broken graph is reported first: it is broken whatever the key or the context.
         let mut team = Team::default();
-        team.preview_tasks(spec.tasks.clone())?;
+        team.preview_tasks(written)?;
+        if spec.requires == Some(Requirement::Edits) && !may_edit(setup) {
+            return Err(Error::NeedsEdits);
+        }
 
-        let formation::Formation { briefing, members, tasks } =
-            formation::prepare(setup, spec, None).await?;
-        let lead = has_lead.then(|| setup.recruit_lead()).transpose()?;
-        let members =
-            lead.into_iter().chain(setup.recruit_all(&team, members, &Actor::User)?).collect();
-        let draft = Self { stem, saved_list, briefing, members, tasks, done_beforehand };
+        let formations = formation::prepare_parts(setup, spec, None).await?;
+        let mut lead = has_lead.then(|| setup.recruit_lead()).transpose()?;
+        let recruit = |Formation { briefing, members, tasks }| {
+            let teammates = setup.recruit_all(&team, members, &Actor::User)?;
+            let members = lead.take().into_iter().chain(teammates).collect();
+            Ok(Squad { briefing, members, tasks: saved.drain(..).chain(tasks).collect() })
+        };
+        let squads = formations.into_iter().map(recruit).collect::<Result<_, Error>>()?;
+        let draft = Self { stem, saved_list, squads, done_beforehand };
         team.step(Timestamp::default(), |team| draft.form(team)).0?;
         Ok(draft)
     }
 
     pub(crate) fn form(&self, team: &mut Step<'_>) -> Result<(), Error> {
-        team.form(
-            &Actor::User,
-            self.briefing.as_deref(),
-            self.members.clone(),
-            self.tasks.clone(),
-        )?;
+        for Squad { briefing, members, tasks } in &self.squads {
+            team.form(&Actor::User, briefing.as_deref(), members.clone(), tasks.clone())?;
+        }
         self.done_beforehand.iter().for_each(|id| team.done_beforehand(id));
         Ok(())
     }
+}
+
+/// Whether somebody can be asked about edits, or the mode or a rule allows some.
+fn may_edit(setup: &Setup) -> bool {
+    let is_about_edits = |rule: &str| matches!(rule.split('(').next(), Some("Edit" | "Write"));
+    let flags =
+        setup.options.allowed_tools.iter().flat_map(|list| kumi_permissions::split_rules(list));
+    let settings = setup.config.settings().permissions.allow.iter().map(|rule| rule.text.as_str());
+    setup.options.attended
+        || setup.mode() >= PermissionMode::AcceptEdits
+        || flags.chain(settings).any(is_about_edits)
 }
 
 /// Points an error about a task or a member at its line in the team file.

@@ -1,23 +1,25 @@
 //! Turns the description of a whole team into the members, tasks and briefing that it stands for.
 
-use std::collections::HashSet;
-use std::fmt::Write as _;
-use std::path::Path;
-use std::time::Duration;
+mod cast;
+mod context;
+mod parts;
 
-use kumi_agent::{Call, Intent, describe_run};
-use kumi_core::{
-    Condition, ContextSpec, MemberName, MemberSpec, TaskId, TaskSpec, TeamSpec, tagged,
-};
-use kumi_workspace::{Change, Effects, Exit, any_file_matches, change_under_review};
+use kumi_agent::Call;
+use kumi_core::{Actor, Condition, MemberSpec, Returns, TaskSpec, Team, TeamSpec};
+use kumi_workspace::any_file_matches;
 
+use self::cast::Cast;
+use self::context::Context;
+use self::parts::Part;
 use crate::Error;
 use crate::setup::Setup;
 
-/// The brief and context together. No model's context holds more.
-const BRIEFING_BYTES: usize = 4 << 20;
-/// A context command only gathers text.
-const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+/// Tokens of the tools, the base prompts and a task, which every request has.
+const OVERHEAD_TOKENS: u64 = 2_000;
+/// Code with line numbers takes more tokens than prose does.
+const BYTES_PER_TOKEN: u64 = 3;
+/// A diff of this size is never split, so most reviews need not ask how large a context is.
+const SMALLEST_PART: usize = 4_000;
 
 /// A team that is ready to be recruited and formed.
 pub(crate) struct Formation {
@@ -26,157 +28,105 @@ pub(crate) struct Formation {
     pub(crate) tasks: Vec<TaskSpec>,
 }
 
-/// Reads the team's context and leaves out the members whose `when` does not hold.
-///
-/// If a model's `call` wrote the team, each file and command in it is checked as that model's own.
+/// Like [`prepare_parts`], for a team that has to be formed in one step.
 pub(crate) async fn prepare(
     setup: &Setup,
     spec: TeamSpec,
     call: Option<Call<'_>>,
 ) -> Result<Formation, Error> {
-    let TeamSpec { brief, context, mut members, mut tasks, .. } = spec;
-    let mut briefing = brief
-        .map(|brief| format!("# The team's brief\n{}\n", brief.trim_end()))
-        .unwrap_or_default();
-    let mut change = None;
-    for source in &context {
-        let (title, text) = match source {
-            ContextSpec::File(path) => {
-                (path.display().to_string(), read_file(setup, path, call).await)
-            }
-            ContextSpec::Command(command) => {
-                (command.clone(), run_command(setup, command, call).await)
-            }
-            ContextSpec::Diff(rev) => {
-                let found =
-                    change.insert(find_change(setup, rev).await?.ok_or(Error::NothingToReview)?);
-                (format!("the diff of {}", found.title), Ok(readable_diff(setup, found)))
-            }
-        };
-        let fits = |text: &String| briefing.len() + text.len() <= BRIEFING_BYTES;
-        let too_large = || format!("the team's context would be over {} MiB", BRIEFING_BYTES >> 20);
-        let text = text.and_then(|text| Some(text).filter(fits).ok_or_else(too_large));
-        let text =
-            text.map_err(|problem| Error::Context { source_name: title.clone(), problem })?;
-        let _ = writeln!(briefing, "\n{}", tagged("context", &format!(" of={title:?}"), &text));
-    }
-    if change.is_none() && members.iter().any(|it| matches!(it.when, Some(Condition::Changed(_)))) {
-        change = find_change(setup, "").await?;
-    }
-    let holds = |condition: Condition| match condition {
-        Condition::Exists(scope) => any_file_matches(&setup.places.project, &scope),
-        Condition::Changed(scope) => {
-            change.iter().flat_map(|it| &it.files).any(|file| scope.contains(&file.path))
-        }
-    };
-    let absent = members.extract_if(.., |member| !member.when.take().is_none_or(holds));
-    leave_out(&absent.map(|member| member.name).collect(), &mut tasks);
-    name_copies(&members, &mut tasks);
-    Ok(Formation { briefing: Some(briefing).filter(|text| !text.is_empty()), members, tasks })
+    let formations = <[_; 1]>::try_from(prepare_parts(setup, spec, call).await?);
+    formations.map(|[only]| only).map_err(|parts| {
+        let parts = parts.len();
+        Error::DiffTooLarge(format!("it has {parts} parts; name some paths, or use `kumi review`"))
+    })
 }
 
-async fn read_file(setup: &Setup, path: &Path, call: Option<Call<'_>>) -> Result<String, String> {
-    let mut path = setup.places.project.join(path);
-    if let Some(call) = call {
-        path = call.seat.authorize(call.id, "Read", Intent::Read(path)).await?.path;
-    }
-    kumi_config::read_text(&path).map_err(|error| error.message)
-}
-
-async fn run_command(
+/// Reads the team's context and leaves out the members whose `when` does not hold. A team that
+/// returns findings on a diff too large for its members is formed once for each part of the diff.
+///
+/// If a model's `call` wrote the team, each file and command in it is checked as that model's own.
+pub(crate) async fn prepare_parts(
     setup: &Setup,
-    command: &str,
+    spec: TeamSpec,
     call: Option<Call<'_>>,
-) -> Result<String, String> {
-    let Some(call) = call else { return run_users_command(setup, command).await };
-    let intent = Intent::Run { command: command.to_owned(), network: false };
-    let network = call.seat.authorize(call.id, "Bash", intent).await?.network;
-    let script = call.seat.script(command);
-    let command = kumi_workspace::Command {
-        script,
-        timeout: COMMAND_TIMEOUT,
-        network,
-        effects: Effects::Discard,
+) -> Result<Vec<Formation>, Error> {
+    let TeamSpec { brief, context, members, tasks, .. } = spec;
+    let context = Context::gather(setup, brief, &context, call).await?;
+    let mut cast = Cast { members, tasks };
+    cast.check_subtasks()?;
+    cast.keep(|condition| match condition {
+        Condition::Exists(scope) => Some(any_file_matches(&setup.places.project, scope)),
+        Condition::Equals([one, other]) => Some(one == other),
+        Condition::Changed(_) => None,
+    });
+    let Some(change) = &context.change else {
+        let asks = cast.members.iter().any(|member| member.when.is_some());
+        let change = if asks { context::current_change(setup).await? } else { None };
+        cast.keep_for(change.iter().flat_map(|it| &it.files).map(|file| file.path.as_path()));
+        return Ok(vec![formation(cast, context.briefing(None)?)]);
     };
-    let ran = call.seat.workspace.run(command).await.map_err(|refusal| refusal.to_string())?;
-    if ran.exit == Exit::Code(0) { Ok(ran.output) } else { Err(describe_run(&ran)) }
-}
 
-async fn run_users_command(setup: &Setup, command: &str) -> Result<String, String> {
-    let limits =
-        kumi_shell::Limits { timeout: COMMAND_TIMEOUT, stdout: BRIEFING_BYTES, stderr: Some(4096) };
-    let command = kumi_shell::Command::shell(command, &setup.places.project, &setup.keyless_env);
-    let finished = command.run(None, limits).await.map_err(|error| error.to_string())?;
-    match finished.exit {
-        kumi_shell::Exit::Code(0) => Ok(finished.stdout.to_string()),
-        kumi_shell::Exit::TimedOut => Err("it timed out".to_owned()),
-        _ => Err(format!(
-            "it failed: {}{}",
-            finished.stderr,
-            kumi_core::clip(&finished.stdout.to_string(), 1000)
-        )),
+    let mut parts = parts::split(setup, change, usize::MAX)?;
+    let has_findings = cast.tasks.iter().any(|task| task.returns == Some(Returns::Findings));
+    if has_findings && parts.iter().any(|part| part.text.len() > SMALLEST_PART) {
+        let room = room_for_diff(setup, &cast, &context, call).await?;
+        parts = parts::split(setup, change, room)?;
     }
-}
-
-async fn find_change(setup: &Setup, rev: &str) -> Result<Option<Change>, Error> {
-    let (root, env) = (setup.places.project.clone(), setup.keyless_env.clone());
-    let rev = Some(rev.trim().to_owned()).filter(|rev| !rev.is_empty());
-    Ok(kumi_journal::unblock(move || change_under_review(&root, &env, rev.as_deref(), &[])).await?)
-}
-
-/// The change as one diff, less the files that the user's rules keep models from reading.
-fn readable_diff(setup: &Setup, change: &Change) -> String {
-    let (policy, root) = (setup.policy.lock(), &setup.places.project);
-    let standing =
-        kumi_permissions::Standing { mode: setup.mode(), root, read_only: true, confined: true };
-    let diffs =
-        change.files.iter().map(|file| match policy.may_read(&root.join(&file.path), &standing) {
-            true => file.diff.clone(),
-            false => format!("({} changed too, but may not be read.)\n", file.path.display()),
-        });
-    diffs.collect()
-}
-
-/// Takes out the tasks of members that are left out. What those blocked waits for their blockers.
-fn leave_out(absent: &HashSet<MemberName>, tasks: &mut Vec<TaskSpec>) {
-    let goes = |task: &mut TaskSpec| {
-        let had_voices = !task.each.is_empty();
-        task.each.retain(|name| !absent.contains(name));
-        task.review.take_if(|name| absent.contains(name));
-        (had_voices && task.each.is_empty())
-            || task.owner.as_ref().is_some_and(|name| absent.contains(name))
-    };
-    let mut gone: Vec<_> = tasks.extract_if(.., goes).collect();
-    while let Some(TaskSpec { id, blocked_by, .. }) = gone.pop() {
-        let is_gone = |blocker: &mut TaskId| Some(&*blocker) == id.as_ref();
-        for task in tasks.iter_mut().chain(&mut gone) {
-            if task.blocked_by.extract_if(.., is_gone).count() > 0 {
-                task.blocked_by.extend(blocked_by.iter().cloned());
-            }
+    if parts.len() > 1 {
+        let parts = parts.len();
+        setup
+            .warn(format!("the diff is too large for one conversation, so it is in {parts} parts"));
+    }
+    let form = |part: &Part| {
+        let mut cast = cast.clone();
+        cast.keep_for(part.files.iter().map(|file| file.path.as_path()));
+        part.number.into_iter().for_each(|(number, _)| cast.rename(&format!("-part{number}")));
+        for task in cast.tasks.iter_mut().filter(|task| task.returns.is_some()) {
+            task.reviewed = Some(Box::new(part.reviewed(change)));
         }
-    }
+        Ok(formation(cast, context.briefing(Some(&part.context(change)))?))
+    };
+    parts.iter().map(form).collect()
 }
 
-/// Lets the name of a member with a `count` stand for its copies: all of them in `each`, and as an
-/// owner or reviewer, each in turn.
-fn name_copies(members: &[MemberSpec], tasks: &mut [TaskSpec]) {
-    for member in members {
-        let Some(count) =
-            member.count.map(|count| (count.get() as usize).min(kumi_core::limits::MEMBERS))
-        else {
-            continue;
+fn formation(mut cast: Cast, briefing: Option<String>) -> Formation {
+    cast.name_copies();
+    for task in &mut cast.tasks {
+        let shape = match task.returns {
+            Some(Returns::Findings) => include_str!("formation/findings.md"),
+            Some(Returns::Verdict) => include_str!("formation/verdict.md"),
+            None => continue,
         };
-        let copies = (1..=count).map(|number| member.name.suffixed(format!("-{number}")));
-        let mut next = copies.clone().cycle();
-        for task in tasks.iter_mut() {
-            if let Some(at) = task.each.iter().position(|name| *name == member.name) {
-                task.each.splice(at..=at, copies.clone());
-            }
-            for name in [&mut task.owner, &mut task.review] {
-                if name.as_ref() == Some(&member.name) {
-                    *name = next.next();
-                }
-            }
-        }
+        // A team that was saved from a run has it already.
+        let own_words = task.description.trim_end_matches(shape).trim_end();
+        task.description = format!("{own_words}\n{shape}");
     }
+    Formation { briefing, members: cast.members, tasks: cast.tasks }
+}
+
+/// The bytes of diff that take half of the smallest free context. The rest is for the work.
+async fn room_for_diff(
+    setup: &Setup,
+    cast: &Cast,
+    context: &Context,
+    call: Option<Call<'_>>,
+) -> Result<usize, Error> {
+    let mut cast = cast.clone();
+    cast.name_copies();
+    let profiles = match call {
+        Some(call) => call
+            .seat
+            .journal
+            .read(|team| setup.recruit_all(team, cast.members, &Actor::from(&call.seat.name))),
+        None => setup.recruit_all(&Team::default(), cast.members, &Actor::User),
+    };
+    let mut window = u64::MAX;
+    for profile in profiles? {
+        let model = setup.models.find(profile.spec.model.as_deref(), None)?;
+        window = window.min(model.context_window().await);
+    }
+    let instructions: usize = setup.config.instructions().iter().map(|it| it.text.len()).sum();
+    let free = window.saturating_sub(OVERHEAD_TOKENS).saturating_mul(BYTES_PER_TOKEN);
+    let free = usize::try_from(free).unwrap_or(usize::MAX).min(context::BRIEFING_BYTES);
+    Ok((free.saturating_sub(instructions + context.text.len()) / 2).max(SMALLEST_PART))
 }

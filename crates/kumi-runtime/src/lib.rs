@@ -22,6 +22,8 @@ mod saved_list;
 mod scribe;
 mod session;
 mod setup;
+#[cfg(test)]
+mod simulation;
 mod team_tools;
 
 pub use crew::Stay;
@@ -32,4 +34,9 @@ pub use host::{Ending, Host};
 pub use options::{Launch, Machine, Options};
 
 /// The team files that are part of Kumi, by name. They are ordinary ones, with no help from Rust.
-pub const BUILT_IN_TEAMS: &[(&str, &str)] = &[("review", include_str!("../teams/review.yaml"))];
+pub const BUILT_IN_TEAMS: &[(&str, &str)] = &[
+    ("review", include_str!("../teams/review.yaml")),
+    ("build", include_str!("../teams/build.yaml")),
+    ("hunt", include_str!("../teams/hunt.yaml")),
+    ("debate", include_str!("../teams/debate.yaml")),
+];

@@ -32,6 +32,57 @@ pub struct Change {
     pub title: String,
     /// Its files, in git's order.
     pub files: Vec<FileDiff>,
+    /// The commit that has every file whose [`FileDiff::lines`] are not given.
+    pub commit: Option<String>,
+    /// Whether the working tree is at the version that the change leads to.
+    pub is_checked_out: bool,
+}
+
+impl Change {
+    /// How many lines the file at `path` has in `commit` or, with none, in the working tree. It blocks.
+    pub fn count_lines(root: &Path, env: &Env, commit: Option<&str>, path: &Path) -> Option<usize> {
+        let content = match commit {
+            Some(commit) => {
+                let call = Git { root, env }.call("cat-file blob --end-of-options");
+                call.joined(&format!("{commit}:"), path).bytes().ok()?
+            }
+            None => {
+                let file = root.join(path).canonicalize().ok()?;
+                let is_ours = file.starts_with(root.canonicalize().ok()?) && file.is_file();
+                fs::read(is_ours.then_some(file)?).ok()?
+            }
+        };
+        Some(content.lines().count())
+    }
+
+    /// Reads the `patch` of a pull request, within `paths` if there are any. It blocks.
+    ///
+    /// If the repository lacks the `head` commit, files are known only as far as the patch shows.
+    pub fn from_patch(
+        root: &Path,
+        env: &Env,
+        title: String,
+        patch: &str,
+        head: &str,
+        paths: &[PathBuf],
+    ) -> Result<Option<Self>> {
+        let git = Git::require(root, env, "a review")?;
+        if patch.trim().is_empty() {
+            return Ok(None);
+        }
+        let stats = git.call("apply --numstat -z").input(patch).bytes()?;
+        let mut files = pair(&stats, patch.as_bytes());
+        files.retain(|file| {
+            paths.is_empty() || paths.iter().any(|path| path == "." || file.path.starts_with(path))
+        });
+        let (head, checked_out) = (git.commit_id(head)?, git.commit_id("HEAD")?);
+        if head.is_none() {
+            files.iter_mut().for_each(|file| file.lines = Some(file.last_line_shown()));
+        }
+        let is_checked_out = head.is_some() && head == checked_out;
+        let change = Self { title, files, commit: head.or(checked_out), is_checked_out };
+        Ok((!change.files.is_empty()).then_some(change))
+    }
 }
 
 /// One file of a [`Change`].
@@ -41,6 +92,49 @@ pub struct FileDiff {
     pub path: PathBuf,
     /// Its unified diff, with git's header.
     pub diff: String,
+    /// How many lines it has, if the change's commit cannot say. A deleted file has its old ones.
+    pub lines: Option<usize>,
+}
+
+impl FileDiff {
+    fn new(path: PathBuf, diff: String) -> Self {
+        let file = Self { path, diff, lines: None };
+        Self { lines: file.is_deleted().then(|| file.last_line_shown()), ..file }
+    }
+
+    /// The lines of the diff above its first hunk.
+    pub fn header(&self) -> &str {
+        self.diff.find("\n@@ ").map_or(&self.diff, |at| &self.diff[..=at])
+    }
+
+    /// Whether git shows none of its content, because it is binary or very large.
+    pub fn is_only_named(&self) -> bool {
+        self.header().contains("\nBinary files ")
+    }
+
+    fn is_deleted(&self) -> bool {
+        self.diff.contains("\ndeleted file mode ") && !self.diff.contains("\nnew file mode ")
+    }
+
+    /// The lines below the header, each with its number in the new file, or in a deleted one.
+    pub fn numbered(&self) -> impl Iterator<Item = (Option<usize>, &str)> {
+        let side = if self.is_deleted() { '-' } else { '+' };
+        let mut numbers = None;
+        self.diff[self.header().len()..].split_terminator('\n').map(move |line| {
+            if line.starts_with("@@ ") {
+                let range = line.split(side).nth(1).and_then(|rest| rest.split([',', ' ']).next());
+                numbers = range.and_then(|start| start.parse::<usize>().ok()).map(|start| start..);
+            } else if line.starts_with("diff ") {
+                numbers = None;
+            }
+            let counted = numbers.as_mut().filter(|_| line.starts_with([side, ' ']));
+            (counted.and_then(Iterator::next), line)
+        })
+    }
+
+    fn last_line_shown(&self) -> usize {
+        self.numbered().filter_map(|(number, _)| number).max().unwrap_or(0)
+    }
 }
 
 /// Finds what `kumi review [REV]` means, within `paths` if there are any. It blocks.
@@ -131,7 +225,8 @@ impl Review<'_> {
     fn between(&self, title: String, from: &str, to: &str) -> Result<Change> {
         let output =
             self.git.call(DIFF_TREE).args(FORMAT).args([from, to]).paths(self.paths).bytes()?;
-        Ok(Change { title, files: split(&output) })
+        let is_checked_out = self.git.commit_id("HEAD")?.is_some_and(|head| head == to);
+        Ok(Change { title, files: split(&output), commit: Some(to.to_owned()), is_checked_out })
     }
 
     /// Untracked files are added to a copy of the index, so that one diff shows everything.
@@ -144,10 +239,16 @@ impl Review<'_> {
         }
         // Status 1 means that it passed over something, such as a repository inside this one.
         self.git.call("add --intent-to-add --ignore-errors .").index(&index).answer()?;
-        let head = self.git.commit_id("HEAD")?.map_or_else(|| self.git.empty_tree(), Ok)?;
+        let commit = self.git.commit_id("HEAD")?;
+        let head = commit.clone().map_or_else(|| self.git.empty_tree(), Ok)?;
         let diff = self.git.call(DIFF_INDEX).args(FORMAT).arg(head).paths(self.paths);
-        let files = split(&diff.index(&index).bytes()?);
-        Ok(Change { title: "uncommitted changes".to_owned(), files })
+        let mut files = split(&diff.index(&index).bytes()?);
+        for file in files.iter_mut().filter(|file| !file.is_only_named()) {
+            file.lines = file
+                .lines
+                .or_else(|| Change::count_lines(self.git.root, self.git.env, None, &file.path));
+        }
+        Ok(Change { title: "uncommitted changes".to_owned(), files, commit, is_checked_out: true })
     }
 }
 
@@ -158,15 +259,20 @@ fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
     File::open(to)?.set_modified(modified)
 }
 
-/// Pairs the names, which come first and need no unquoting, with the patches that follow.
 fn split(output: &[u8]) -> Vec<FileDiff> {
-    let Some((stats, patch)) = output.split_once_str("\0\0") else { return Vec::new() };
+    output.split_once_str("\0\0").map_or_else(Vec::new, |(stats, patch)| pair(stats, patch))
+}
+
+/// Pairs the names in `stats`, which need no unquoting, with their patches.
+fn pair(stats: &[u8], patch: &[u8]) -> Vec<FileDiff> {
     let mut fields = stats.split_str("\0");
     let names = std::iter::from_fn(|| match fields.next()?.splitn_str(3, "\t").nth(2)? {
         // A rename has the old and the new name in the next two fields.
         b"" => fields.nth(1),
         name => Some(name),
     });
+    let mut names: Vec<_> = names.collect();
+    names.dedup();
     let mut diffs: Vec<Vec<u8>> = Vec::new();
     for line in patch.lines_with_terminator() {
         // A file that became a link has two patches under the same header.
@@ -177,9 +283,8 @@ fn split(output: &[u8]) -> Vec<FileDiff> {
             None => diffs.push(line.to_owned()),
         }
     }
-    let file = |(name, diff): (&[u8], Vec<u8>)| FileDiff {
-        path: path_from(name).to_owned(),
-        diff: diff.to_str_lossy().into_owned(),
+    let file = |(name, diff): (&[u8], Vec<u8>)| {
+        FileDiff::new(path_from(name).to_owned(), diff.to_str_lossy().into_owned())
     };
-    names.zip(diffs).map(file).collect()
+    names.into_iter().zip(diffs).map(file).collect()
 }

@@ -44,6 +44,7 @@ enum Command {
     #[command(after_help = run::EXAMPLES)]
     Run(run::Args),
     /// Review a change for security, performance and tests
+    #[command(after_help = review::EXAMPLES)]
     Review(review::Args),
     /// Build something from a specification
     Build(build::Args),
@@ -84,10 +85,12 @@ enum Command {
     Diff(diff::Args),
     /// Take back the changes of a run or a task, keeping later ones
     Undo(undo::Args),
+    /// Write an HTML page about a run: timeline, tasks, cost, mail, changes and findings
+    Report(report::Args),
     /// Remove ended teams, and with them what `diff` and `undo` read
     Clean(clean::Args),
 
-    /// List the team files, or print one
+    /// List the team files, print one, or save a team as one
     Teams(teams::Args),
     /// Show what configuration there is, and where it comes from
     Inspect(inspect::Args),
@@ -138,6 +141,7 @@ impl Command {
             Self::Member(args) => args.run(machine).await,
             Self::Diff(args) => args.run(machine),
             Self::Undo(args) => args.run(machine),
+            Self::Report(args) => args.run(machine),
             Self::Clean(args) => args.run(machine).await,
             Self::Teams(args) => args.run(machine),
             Self::Inspect(args) => args.run(machine),

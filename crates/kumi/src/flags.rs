@@ -6,6 +6,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::SignedDuration;
 use kumi_core::{Cap, Effort, Money, PermissionMode};
+use kumi_report::Severity;
 use kumi_runtime::Options;
 use strum::VariantNames;
 
@@ -146,9 +147,12 @@ struct Running {
 #[derive(Debug, Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(crate) struct Output {
-    /// What goes to stdout: the result, one JSON object, or one JSON event a line
+    /// What goes to stdout: the result, one JSON object, one JSON event a line, or a review's findings
     #[arg(long = "output-format", value_name = "FORMAT", default_value = "text")]
     pub(crate) format: Format,
+    /// Exit with status 1 if a finding stands that is at least this severe
+    #[arg(long, value_name = "SEVERITY", value_parser = keyword::<Severity>())]
+    pub(crate) fail_on: Option<Severity>,
     /// Also show bookkeeping, what models say, and failed tool calls
     #[arg(short, long)]
     pub(crate) verbose: bool,
@@ -162,6 +166,14 @@ pub(crate) enum Format {
     Text,
     Json,
     StreamJson,
+    Markdown,
+    Sarif,
+}
+
+impl Format {
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::StreamJson)
+    }
 }
 
 impl RunFlags {

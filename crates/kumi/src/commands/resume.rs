@@ -32,7 +32,7 @@ impl Args {
             Err(error) => return hosting::report_refusal(self.flags.output.format, error),
         };
         if self.prompt.is_none() && hosting::is_finished(&snapshot) {
-            return hosting::repeat(&snapshot, self.flags.output);
+            return hosting::repeat(machine, &snapshot, self.flags.output);
         }
         let start = Start::Resume { team: snapshot.dir.name().to_owned(), prompt: self.prompt };
         drop(snapshot);

@@ -77,16 +77,16 @@ impl NewTeam {
         }
     }
 
-    /// Runs the team file called `team`, with `value` for its `input`.
+    /// Runs the team file called `team`, with those of these inputs that have a value.
     pub(crate) async fn run_built_in(
         &self,
         machine: &Machine,
         team: &str,
-        input: &str,
-        value: Option<String>,
+        inputs: impl IntoIterator<Item = (&str, Option<String>)>,
     ) -> Result {
         let mut launch = self.launch(Some(team.to_owned()), None);
-        launch.vars.extend(value.map(|value| (input.to_owned(), value)));
+        let given = inputs.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        launch.vars.extend(given);
         self.start(machine, launch).await
     }
 

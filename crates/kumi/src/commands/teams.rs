@@ -1,14 +1,19 @@
 //! `kumi teams`.
 
 use kumi_config::{Config, ListedTeam, TeamPlace, team_schema};
+use kumi_core::TeamSpec;
 use kumi_runtime::{BUILT_IN_TEAMS, Machine};
 
-use crate::error::Result;
+use super::ui::viewer;
+use crate::error::{Error, Result};
 use crate::flags::Configuration;
 use crate::table::{Table, list, optional};
+use crate::target::Snapshot;
 use crate::terminal;
+use crate::wording::word;
 
 #[derive(Debug, clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Args {
     /// Print this team's file, to read or to copy into .kumi/teams
     name: Option<String>,
@@ -17,10 +22,26 @@ pub(crate) struct Args {
     schema: bool,
     #[command(flatten)]
     configuration: Configuration,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Save the teammates and tasks of a run in .kumi/teams, as a team that needs no lead
+    Save {
+        /// What to call the team file
+        name: String,
+        /// The team to save; by default this project's latest
+        team: Option<String>,
+    },
 }
 
 impl Args {
     pub(crate) fn run(self, machine: &Machine) -> Result {
+        if let Some(Command::Save { name, team }) = self.command {
+            return save(machine, &name, team.as_deref());
+        }
         if self.schema {
             return terminal::print(format!("{:#}", team_schema()));
         }
@@ -35,6 +56,17 @@ impl Args {
             }
         }
     }
+}
+
+fn save(machine: &Machine, name: &str, team: Option<&str>) -> Result {
+    let Snapshot { dir, team, .. } = Snapshot::of(machine.teams().find(team)?)?;
+    let no_teammates = || Error::refused(format!("team {} has no teammates to save", dir.name()));
+    let spec = TeamSpec::of(&team).ok_or_else(no_teammates)?;
+    let path = viewer::save(&machine.root(), name, &spec).map_err(Error::refused)?;
+    let path = machine.root().join(path);
+    let shown = path.strip_prefix(&machine.cwd).unwrap_or(&path).display().to_string();
+    terminal::hint(format!("`kumi run --team {}` runs it", word(&shown)));
+    terminal::print(shown)
 }
 
 fn row(ListedTeam { name, place, file }: ListedTeam) -> [String; 4] {

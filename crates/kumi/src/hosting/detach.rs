@@ -20,7 +20,7 @@ use super::progress::describe_leftover;
 use super::signals::Signals;
 use super::{Start, report_refusal};
 use crate::error::{Error, Result};
-use crate::flags::{Format, RunFlags};
+use crate::flags::RunFlags;
 use crate::terminal;
 use crate::wording::word;
 
@@ -36,7 +36,7 @@ pub(super) async fn start(flags: &RunFlags, start: Start) -> Result {
         }
         Err(error) => return report_refusal(flags.output.format, error),
     };
-    if flags.output.format != Format::Text {
+    if flags.output.format.is_json() {
         return terminal::print_json(
             &json!({"type": "detached", "team": team, "session_id": team}),
         );

@@ -73,12 +73,18 @@ pub(crate) async fn run(machine: &Machine, flags: &RunFlags, start: Start) -> Re
         status = signals.next() => Err(Error::new(status, "interrupted before the team started")),
     };
     match host {
-        Ok(host) => follow(host, signals, flags.output, began).await,
+        Ok(host) => follow(machine, host, signals, flags.output, began).await,
         Err(error) => report_refusal(flags.output.format, error),
     }
 }
 
-async fn follow(host: Host, mut signals: Signals, output: Output, began: Instant) -> Result {
+async fn follow(
+    machine: &Machine,
+    host: Host,
+    mut signals: Signals,
+    output: Output,
+    began: Instant,
+) -> Result {
     let name = host.dir().name().to_owned();
     let mut progress = Progress::begin(&name, output, began);
     let observe = |commit: &Commit, team: &Team| {
@@ -96,6 +102,7 @@ async fn follow(host: Host, mut signals: Signals, output: Output, began: Instant
     let ending = host.run(async { signalled = signals.next().await }, observe).await;
 
     let outcome = Outcome::new(&name, &ending.team, ending.cause, signalled, Some(began.elapsed()));
+    let outcome = outcome.with_findings(machine, output.fail_on);
     let printed = outcome.print(output.format);
     progress.end(&outcome, &ending.leftovers);
     printed
@@ -123,9 +130,10 @@ fn missed_members(team: &Team) -> impl Iterator<Item = &Member> {
 }
 
 /// Prints the result of a finished team again, and ends as its run did.
-pub(crate) fn repeat(snapshot: &Snapshot, output: Output) -> Result {
+pub(crate) fn repeat(machine: &Machine, snapshot: &Snapshot, output: Output) -> Result {
     let outcome =
         Outcome::new(snapshot.dir.name(), &snapshot.team, Cause::Settled, Status::Terminated, None);
+    let outcome = outcome.with_findings(machine, output.fail_on);
     let printed = outcome.print(output.format);
     Progress::new(snapshot.dir.name(), output, Instant::now()).end(&outcome, &[]);
     printed

@@ -5,18 +5,21 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use kumi_client::{State, Summary, one_line};
-use kumi_core::{Departure, LimitReached, Measure, Payer, Stage, Task, Team};
-use kumi_runtime::Cause;
+use kumi_core::{Departure, LimitReached, Listed, Measure, Payer, Stage, Task, Team};
+use kumi_report::{Finding, Review, Severity};
+use kumi_runtime::{Cause, Machine};
 use serde::Serialize;
 
 use super::missed_members;
 use crate::error::{Error, Result, Status};
 use crate::flags::Format;
 use crate::terminal;
-use crate::wording::word;
+use crate::wording::{count, word};
 
 /// Columns of a failed task's reason that an error quotes.
 const REASON_COLUMNS: usize = 300;
+/// The subtype of a run whose only fault is that `--fail-on` matched.
+const FINDINGS: &str = "error_findings";
 
 pub(super) struct Outcome<'a> {
     pub(super) team: &'a Team,
@@ -24,6 +27,7 @@ pub(super) struct Outcome<'a> {
     /// All that went wrong, the root cause first.
     pub(super) errors: Vec<Error>,
     pub(super) time: Option<Duration>,
+    review: Option<Review>,
     subtype: &'static str,
     settled: bool,
 }
@@ -38,6 +42,10 @@ struct Report<'a> {
     duration_ms: u128,
     #[serde(flatten)]
     summary: &'a Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<&'a [Finding]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dismissed_findings: Option<&'a [Finding]>,
     errors: Vec<&'a str>,
     hint: Option<&'a str>,
 }
@@ -79,18 +87,52 @@ impl<'a> Outcome<'a> {
                 ("error_during_execution", vec![Error::failed(error).with_hint(hint)])
             }
         };
-        Self { team, summary, errors, time, subtype, settled }
+        Self { team, summary, errors, time, review: None, subtype, settled }
+    }
+
+    /// Reads the team's findings, if it returns any, and fails the run if one is as bad as `fail_on`.
+    pub(super) fn with_findings(mut self, machine: &Machine, fail_on: Option<Severity>) -> Self {
+        self.review = Review::of(self.team, &machine.root(), &machine.env);
+        let Some(review) = &self.review else {
+            if fail_on.is_some() {
+                terminal::warning("--fail-on has nothing to judge: no task returns findings");
+            }
+            return self;
+        };
+        if self.team.lead().is_none() {
+            self.summary.result = review.markdown();
+        }
+        let Some(severity) = fail_on else { return self };
+        if !review.unstructured.is_empty() {
+            let reviewers: Listed = review.unstructured.iter().collect();
+            terminal::warning(format!("--fail-on cannot judge answers in prose: {reviewers}"));
+        }
+        if let matches @ 1.. = review.count_from(severity) {
+            if self.errors.is_empty() {
+                self.subtype = FINDINGS;
+            }
+            let findings = count(matches, "finding");
+            self.errors.push(Error::failed(format!("--fail-on {severity} matched {findings}")));
+        }
+        self
     }
 
     /// Prints the result, and returns the run's exit status.
     pub(super) fn print(&self, format: Format) -> Result {
         let status = self.errors.first().map_or(Status::Success, |error| error.status);
-        let printed = match format {
-            Format::Json | Format::StreamJson => terminal::print_json(&self.report()),
-            Format::Text if self.settled && !self.summary.result.is_empty() => {
-                terminal::print(&self.summary.result)
+        let printed = match (format, &self.review) {
+            (Format::Json | Format::StreamJson, _) => terminal::print_json(&self.report()),
+            (Format::Sarif, review) => {
+                let errors = self.report().errors;
+                let of_the_run = if self.subtype == FINDINGS { &[][..] } else { &errors };
+                terminal::print_json(&review.clone().unwrap_or_default().sarif(of_the_run))
             }
-            Format::Text => return Ok(status),
+            _ if !self.settled || self.summary.result.is_empty() => return Ok(status),
+            (Format::Text, Some(review)) if self.team.lead().is_none() => {
+                terminal::print(review.text())
+            }
+            (Format::Markdown, Some(review)) => terminal::print(review.markdown()),
+            (Format::Text | Format::Markdown, _) => terminal::print(&self.summary.result),
         };
         match printed {
             Err(error) if !error.is_harmless() => Err(error),
@@ -105,6 +147,8 @@ impl<'a> Outcome<'a> {
             session_id: &self.summary.team,
             duration_ms: self.time.unwrap_or_default().as_millis(),
             summary: &self.summary,
+            findings: self.review.as_ref().map(|review| &review.findings[..]),
+            dismissed_findings: self.review.as_ref().map(|review| &review.dismissed[..]),
             errors: self.errors.iter().map(|error| error.message.as_str()).collect(),
             hint: self.errors.first().and_then(|error| error.hint.as_deref()),
         }
@@ -166,7 +210,8 @@ pub(crate) fn report_refusal(format: Format, error: Error) -> Result {
         summary.state = State::Failed;
         ("error_at_start", vec![error.clone()])
     };
-    let outcome = Outcome { team: &team, summary, errors, time: None, subtype, settled: true };
+    let outcome =
+        Outcome { team: &team, summary, errors, time: None, review: None, subtype, settled: true };
     outcome.print(format).and(Err(error))
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{refusal, report_refusal};
 use crate::error::Result;
-use crate::flags::{Format, RunFlags};
+use crate::flags::RunFlags;
 use crate::table::{Table, list, optional, sections};
 use crate::terminal;
 use crate::wording::count;
@@ -17,7 +17,7 @@ pub(crate) async fn preview(machine: &Machine, flags: &RunFlags, launch: Launch)
             Ok(preview) => preview,
             Err(error) => return report_refusal(flags.output.format, refusal(error)),
         };
-    if flags.output.format != Format::Text {
+    if flags.output.format.is_json() {
         let members: Vec<_> = members.into_iter().map(|member| member.spec).collect();
         let tasks: Vec<_> =
             tasks.into_iter().map(|(id, spec)| TaskSpec { id: Some(id), ..spec }).collect();

@@ -86,7 +86,7 @@ fn reviewers_share_one_cached_diff_and_cannot_edit_in_any_mode() {
 
     let run = world.run(&["review", "--permission-mode", "bypassPermissions"]).exits(0);
 
-    assert_eq!(run.stdout, "The findings of editor.\n");
+    assert!(run.stdout.starts_with("The findings of editor.\n"));
     assert!(world.read("app.py").starts_with("eval"));
     let requests = world.server.requests();
     assert!(requests.iter().all(|request| request.system().contains("+eval(input())")));
