@@ -4,3 +4,7 @@
 mod spine;
 mod support;
 mod terminal;
+mod built_in_teams;
+mod report;
+mod review;
+mod team_files;
