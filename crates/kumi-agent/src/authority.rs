@@ -11,6 +11,9 @@ use kumi_permissions::{Action, Decision, Effect, Hidden, Policy, Rule, Rules, St
 use kumi_workspace::{Unreadable, Warden};
 use parking_lot::Mutex;
 
+/// The tools that a role with a memory has for it.
+const MEMORY_TOOLS: [&str; 3] = ["Read", "Write", "Edit"];
+
 /// One member's rights. Its workspace consults this for every file that it changes.
 pub struct Authority {
     name: MemberName,
@@ -19,10 +22,12 @@ pub struct Authority {
     team_policy: Arc<Mutex<Policy>>,
     /// The limits of its own role and of those of its creators: nobody has more than they had.
     access: Vec<ToolAccess>,
+    /// The calls that those limits single out, such as `Read(.env)`, as deny rules.
+    denials: Vec<Rule>,
     /// What the skills that it has invoked allow and forbid.
     skill_rules: Mutex<Rules>,
-    /// Folders of its own outside the project, such as its role's memory.
-    directories: Vec<PathBuf>,
+    /// The folders of its role's memory, which it may read and change whatever its tools.
+    memory: Vec<PathBuf>,
     /// Files that the checkpoint has let it edit, protected ones included if the user said so.
     cleared: Mutex<HashSet<PathBuf>>,
     root: OnceLock<PathBuf>,
@@ -35,10 +40,14 @@ impl Authority {
         journal: Journal,
         team_policy: Arc<Mutex<Policy>>,
         access: Vec<ToolAccess>,
-        directories: Vec<PathBuf>,
+        memory: Vec<PathBuf>,
     ) -> Self {
         let (skill_rules, cleared, root) = Default::default();
-        Self { name, journal, team_policy, access, skill_rules, directories, cleared, root }
+        let project = team_policy.lock().places().project.clone();
+        let never = access.iter().flat_map(|access| &access.never);
+        let calls = never.filter(|entry| entry.contains('('));
+        let denials = calls.filter_map(|entry| Rule::parse(entry, &project).ok()).collect();
+        Self { name, journal, team_policy, access, denials, skill_rules, memory, cleared, root }
     }
 
     pub(crate) fn work_in(&self, root: &Path) {
@@ -47,7 +56,9 @@ impl Authority {
 
     /// Whether its role and the user's rules leave it any use of the work tool called `tool`.
     pub fn offers(&self, tool: &str) -> bool {
-        self.access.iter().all(|access| access.offers(tool)) && !self.team_policy.lock().hides(tool)
+        let for_memory = !self.memory.is_empty() && MEMORY_TOOLS.contains(&tool);
+        (for_memory || self.access.iter().all(|access| access.offers(tool)))
+            && !self.team_policy.lock().hides(tool)
     }
 
     /// Whether its role names an MCP server that `is_meant`, or limits it to no particular tools.
@@ -92,6 +103,11 @@ impl Authority {
         self.look(|team, member| !member.profile.can_edit || team.lineage(member).any(is_planning))
     }
 
+    /// Whether `writes` keeps it to some of the files.
+    pub fn has_write_limit(&self) -> bool {
+        self.look(|team, member| team.lineage(member).any(|it| it.profile.spec.writes.is_some()))
+    }
+
     /// Whether it is a lead that may only coordinate.
     pub(crate) fn is_delegating(&self) -> bool {
         self.name.is_lead() && self.journal.read(|team| team.terms().delegate)
@@ -102,8 +118,10 @@ impl Authority {
     }
 
     fn policy(&self) -> Policy {
-        let policy = self.team_policy.lock().with(self.skill_rules.lock().clone());
-        self.directories
+        let mut own = self.skill_rules.lock().clone();
+        own.deny.extend_from_slice(&self.denials);
+        let policy = self.team_policy.lock().with(own);
+        self.memory
             .iter()
             .fold(policy, |policy, directory| policy.with_directory(directory.clone()))
     }
@@ -120,6 +138,12 @@ impl Authority {
     /// What the rules say to `action`, with these `extra` ones.
     pub(crate) fn decide(&self, action: &Action<'_>, confined: bool, extra: Rules) -> Decision {
         self.with_standing(confined, |policy, standing| {
+            if let Effect::Read(file) | Effect::Edit(file) = action.effect
+                && self.is_memory(file.resolved)
+            {
+                let (mode, read_only) = (PermissionMode::AcceptEdits, self.is_planning());
+                return policy.decide(action, &Standing { mode, read_only, ..*standing });
+            }
             let outside = |access: &ToolAccess| !permits(access, action, policy, standing);
             if !matches!(action.effect, Effect::Other) && self.access.iter().any(outside) {
                 let reason = format!("Your role does not allow this use of {}.", action.tool);
@@ -127,6 +151,28 @@ impl Authority {
             }
             policy.with(extra).decide(action, standing)
         })
+    }
+
+    /// What the rules say to a call of an MCP tool that may change something.
+    pub(crate) fn decide_remote_change(&self, action: &Action<'_>) -> Decision {
+        if self.is_planning() || self.is_delegating() {
+            let reason = format!("{} may change things, which you may not do now.", action.tool);
+            return Decision::Deny { reason };
+        }
+        let is_listed = self.access.iter().any(|access| access.only.is_some());
+        match self.decide(action, false, Rules::default()) {
+            // As no mode lets a read-only member edit, none lets it do this. It takes a rule.
+            Decision::Allow { .. } if self.is_read_only() && !is_listed => {
+                self.with_standing(false, |policy, standing| {
+                    policy.decide(action, &Standing { mode: PermissionMode::Default, ..*standing })
+                })
+            }
+            decision => decision,
+        }
+    }
+
+    fn is_memory(&self, path: &Path) -> bool {
+        self.memory.iter().any(|folder| path.starts_with(folder))
     }
 
     pub(crate) fn allow_always(&self, rule: Rule) {
@@ -143,6 +189,12 @@ impl Authority {
         let mut own = self.skill_rules.lock();
         own.allow.extend(rules.allow);
         own.deny.extend(rules.deny);
+    }
+
+    /// Takes on what the skills of its `creator` forbid.
+    pub fn inherit_denials(&self, creator: &Self) {
+        let deny = creator.skill_rules.lock().deny.clone();
+        self.add_skill_rules(Rules { deny, ..Rules::default() });
     }
 
     pub(crate) fn drop_skill_rules(&self) {
@@ -181,18 +233,13 @@ fn permits(
     standing: &Standing<'_>,
 ) -> bool {
     let places = policy.places();
-    let rules = |entries: &[String]| -> Vec<Rule> {
-        let narrowing =
-            entries.iter().filter(|entry| entry.starts_with(&format!("{}(", action.tool)));
-        narrowing.filter_map(|entry| Rule::parse(entry, &places.project).ok()).collect()
-    };
-    if !access.offers(action.tool)
-        || rules(&access.never).iter().any(|rule| rule.concerns(action, places, standing.root))
-    {
+    if !access.offers(action.tool) {
         return false;
     }
     let only = access.only.as_deref().unwrap_or_default();
-    let allow = rules(only);
+    let narrowing = only.iter().filter(|entry| entry.starts_with(&format!("{}(", action.tool)));
+    let allow: Vec<_> =
+        narrowing.filter_map(|entry| Rule::parse(entry, &places.project).ok()).collect();
     if allow.is_empty() || only.iter().any(|entry| entry == action.tool) {
         return true;
     }
@@ -213,7 +260,7 @@ impl Warden for Authority {
             let cleared = self.cleared.lock().contains(&absolute);
             if cleared { Ok(()) } else { policy.may_change(&absolute, standing) }
         })?;
-        self.check_team(path)
+        if self.is_memory(&self.project().join(path)) { Ok(()) } else { self.check_team(path) }
     }
 
     fn may_read(&self, path: &Path) -> bool {

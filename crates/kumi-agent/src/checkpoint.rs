@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use kumi_core::{Denial, Question, clip};
+use kumi_core::{Denial, PermissionMode, Question, clip};
 use kumi_hooks::{Event, HookEvent, Permission};
 use kumi_journal::ToolOutput;
 use kumi_model::ToolCall;
@@ -12,7 +12,7 @@ use kumi_workspace::{Protection, Warden};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{Call, Completion, Intent, Permit, Seat, Tool, ToolError, Toolbox};
+use crate::{Call, Completion, Conduct, Intent, Permit, Seat, Tool, ToolError, Toolbox};
 
 /// How much of a change is shown with a request for approval. A command is always shown whole.
 const DETAIL_BYTES: usize = 20_000;
@@ -29,6 +29,8 @@ pub(crate) struct Attempt {
     cwd: PathBuf,
     /// Whether Kumi will do it for the model, rather than the model itself.
     on_behalf: bool,
+    /// Whether it calls an MCP tool that does not claim to be read-only.
+    changes_remotely: bool,
 }
 
 /// A call that has run.
@@ -81,7 +83,10 @@ async fn admit(
     input: Value,
 ) -> Result<(Attempt, Permit), String> {
     let attempt = async |input: Value| {
-        Attempt::new(seat, &call.id, &call.name, tool.intent(&input)?, input).await
+        let intent = tool.intent(&input)?;
+        let changes_remotely = intent == Intent::Mcp && tool.conduct(&input) == Conduct::Acting;
+        let attempt = Attempt::new(seat, &call.id, &call.name, intent, input).await;
+        attempt.map(|attempt| Attempt { changes_remotely, ..attempt })
     };
     let mut current = attempt(input).await?;
     let hooks = seat.fire(Event::PreToolUse(current.for_hooks())).await;
@@ -166,7 +171,8 @@ impl Attempt {
             }
         }
         let (id, tool, cwd) = (id.to_owned(), tool.to_owned(), seat.workspace.cwd().to_owned());
-        Ok(Self { id, tool, input, intent, written, resolved, cwd, on_behalf: false })
+        let (on_behalf, changes_remotely) = (false, false);
+        Ok(Self { id, tool, input, intent, written, resolved, cwd, on_behalf, changes_remotely })
     }
 
     async fn on_behalf(seat: &Seat, id: &str, tool: &str, intent: Intent) -> Result<Self, String> {
@@ -175,7 +181,8 @@ impl Attempt {
             Intent::Run { command, .. } => json!({"command": command}),
             Intent::Fetch(url) => json!({"url": url}),
             Intent::Agent(kind) => json!({"subagent_type": kind}),
-            Intent::Mcp | Intent::Skill { .. } | Intent::Team => json!({}),
+            Intent::Skill { name, args } => json!({"skill": name, "args": args}),
+            Intent::Mcp | Intent::Team => json!({}),
         };
         Ok(Self { on_behalf: true, ..Self::new(seat, id, tool, intent, input).await? })
     }
@@ -205,6 +212,9 @@ impl Attempt {
     }
 
     async fn decide(&self, seat: &Seat, extra: Rules) -> Decision {
+        if self.changes_remotely {
+            return seat.authority.decide_remote_change(&self.action());
+        }
         let runs = matches!(self.intent, Intent::Run { .. });
         let acts = runs || matches!(self.intent, Intent::Edit(_));
         if acts && !self.on_behalf && seat.authority.is_delegating() {
@@ -258,6 +268,9 @@ impl Attempt {
         reason: String,
         suggestion: Option<Rule>,
     ) -> Result<Ruling, String> {
+        if seat.authority.mode() == PermissionMode::DontAsk {
+            return Err(self.deny(seat, format!("{reason} Nobody is asked in dontAsk mode.")));
+        }
         let question = Question::Tool {
             tool: self.tool.clone(),
             detail: self.detail(),

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kumi_config::{Instruction, Nearby, Skill};
 use kumi_core::{Departure, Effort, Input, Member, MemberName, Question, Verdict};
 use kumi_hooks::{Caller, Event, HookEvent, Hooks, Outcome};
 use kumi_journal::Journal;
 use kumi_model::Model;
-use kumi_workspace::{Effects, Workspace};
+use kumi_workspace::{Effects, Warden, Workspace, real};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
@@ -37,7 +38,7 @@ pub(crate) struct State {
     pub(crate) borrowed: (Option<String>, Option<Effort>),
     /// The skills whose hooks it has.
     pub(crate) skills: HashSet<String>,
-    /// The instruction files that this conversation has been given.
+    /// The instructions and skills that this conversation has been given.
     instructed: HashSet<PathBuf>,
     /// What goes into its next request, besides what the team has for it.
     asides: Vec<Input>,
@@ -110,23 +111,31 @@ impl Seat {
         exports.chain([command.to_owned()]).collect()
     }
 
-    /// Notes that the member has worked with a file, to which further instructions may apply.
+    /// Notes that the member has worked with a file, to which more instructions and skills may apply.
     pub(crate) fn touch(&self, path: &Path) {
         let in_project = path
             .strip_prefix(self.workspace.root())
             .map(|below| self.authority.project().join(below));
-        for instruction in
-            self.commons.config.instructions_for(in_project.as_deref().unwrap_or(path))
-        {
-            let mut state = self.state.lock();
-            if state.instructed.insert(instruction.path.clone()) {
-                let text = format!(
-                    "Instructions from {}:\n{}",
-                    instruction.path.display(),
-                    instruction.text
-                );
-                state.asides.push(Input::from_kumi(&text));
-            }
+        let Nearby { instructions, skills, problems } =
+            self.commons.config.near(in_project.as_deref().unwrap_or(path));
+        problems.iter().for_each(|problem| self.commons.warn(problem.to_string()));
+        for Instruction { path, text } in instructions {
+            self.introduce(&path, || format!("Instructions from {}:\n{text}", path.display()));
+        }
+        for skill in skills.iter().filter(|skill| skill.model_invocable) {
+            let Skill { name, description, origin, .. } = &**skill;
+            let path = origin.path.display();
+            self.introduce(&origin.path, || {
+                format!("The skill {name} applies here. Load it, or read {path}: {description}")
+            });
+        }
+    }
+
+    /// Tells the member of a file once in a conversation, unless the rules keep that file from it.
+    fn introduce(&self, file: &Path, text: impl FnOnce() -> String) {
+        let is_new = self.state.lock().instructed.insert(file.to_owned());
+        if is_new && self.authority.may_read(&real(file)) {
+            self.tell(&text());
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kumi_config::{Invocation, Piece, Skill};
 use kumi_permissions::{Rule, Rules};
-use kumi_workspace::{Command, Exit};
+use kumi_workspace::{Command, Exit, real};
 
 use crate::{Seat, describe_run};
 
@@ -56,6 +56,12 @@ impl Seat {
 
     /// The text of `skill`, with its arguments and the output of its commands.
     pub async fn expand_skill(&self, skill: &Skill, arguments: &str) -> Result<String, String> {
+        let path = &skill.origin.path;
+        if skill.found_late && !self.authority.reads_unasked(&real(path)) {
+            return Err(format!("You may not read {}.", path.display()));
+        }
+        let problems = self.commons.config.problems().iter().filter(|it| it.path == *path);
+        problems.for_each(|problem| self.commons.warn(problem.to_string()));
         let invocation =
             Invocation { arguments, session_id: &self.commons.team, effort: self.effort() };
         let mut text =

@@ -1,27 +1,37 @@
 //! The configuration of one run.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use crate::instructions::Instructions;
-use crate::loader::{Loader, Report};
+use crate::loader::{Loader, Report, is_markdown};
 use crate::mcp::select::Declared;
+use crate::nearby::LateSkills;
 use crate::site::Site;
+use crate::syntax::text;
 use crate::{
-    Agent, FileError, Hook, Instruction, McpServer, Plugin, Problem, Settings, Skill, Sources,
-    Withheld, agents, listing, plugins, settings, skills,
+    Agent, FileError, Hook, Instruction, McpServer, Plugin, Problem, Settings, Severity, Skill,
+    Sources, Withheld, agents, listing, plugins, settings, skills,
 };
+
+/// The most that one line says of a file's unused parts.
+const UNUSED_BYTES: usize = 400;
 
 /// Everything that the files configure, less what needs a trust that the user has not given.
 pub struct Config {
     pub(crate) site: Site,
     pub(crate) agents: IndexMap<String, Arc<Agent>>,
+    /// The agents that were named by path, by that and by whether the user vouched for them.
+    pub(crate) agents_by_path: Mutex<HashMap<(PathBuf, bool), Arc<Agent>>>,
     settings: Settings,
     hooks: Vec<Hook>,
-    skills: IndexMap<String, Arc<Skill>>,
-    instructions: Instructions,
+    pub(crate) skills: IndexMap<String, Arc<Skill>>,
+    pub(crate) late_skills: Mutex<LateSkills>,
+    pub(crate) instructions: Instructions,
     plugins: Vec<Arc<Plugin>>,
     declared_servers: Declared,
     servers: OnceLock<McpServers>,
@@ -53,8 +63,12 @@ impl Config {
     pub(crate) fn read(sources: &Sources) -> (Self, Report) {
         let site = Site::new(sources);
         let loader = Loader::new(&site);
-        let (settings, mut hooks) = settings::load(&loader);
+        let (mut settings, mut hooks) = settings::load(&loader);
         let plugins = plugins::load(&loader, &settings);
+        let path = settings.env.get("PATH").or(sources.env.get("PATH"));
+        if let Some(path) = path.and_then(|path| plugins.extend_path(path)) {
+            settings.env.insert("PATH".to_owned(), path);
+        }
         hooks.extend(plugins.hooks.into_iter().filter(|_| !settings.switches.no_hooks));
         let agents = agents::load(&loader, &settings, &plugins.agents);
         let skills = skills::load(&loader, &settings, &plugins.skills, &plugins.commands);
@@ -67,9 +81,11 @@ impl Config {
         let config = Self {
             site,
             agents,
+            agents_by_path: Mutex::default(),
             settings,
             hooks,
             skills,
+            late_skills: Mutex::default(),
             instructions,
             plugins: plugins.enabled,
             declared_servers,
@@ -122,9 +138,11 @@ impl Config {
     }
 
     /// The skill or slash command with this name, or else with it as its label or in one plugin.
-    pub fn skill(&self, name: &str) -> Option<&Arc<Skill>> {
+    pub fn skill(&self, name: &str) -> Option<Arc<Skill>> {
         let name = name.trim().trim_start_matches('/');
-        listing::find(&self.skills, name, |skill| skill.label.as_deref() == Some(name))
+        let is_label = |skill: &Arc<Skill>| skill.label.as_deref() == Some(name);
+        let late = self.late_skills.lock().named(name);
+        late.or_else(|| listing::find(&self.skills, name, is_label).cloned())
     }
 
     /// The agents to tell a model about, one a line, in [`LISTING_BYTES`](crate::limits::LISTING_BYTES).
@@ -147,16 +165,26 @@ impl Config {
         &self.instructions.always
     }
 
-    /// The further instructions that apply once the file at this absolute path has been read.
-    ///
-    /// Each folder is searched once in a run. The caller keeps track of which a member has seen.
-    pub fn instructions_for(&self, file: &Path) -> Vec<Instruction> {
-        self.instructions.for_file(&self.site, file)
-    }
-
     /// What Kumi found and cannot apply.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    /// A line for each settings or plugin file with parts that have no effect. Those of an agent or
+    /// a skill are for when it is used.
+    pub fn unused(&self) -> Vec<String> {
+        let mut files = IndexMap::<_, Vec<_>>::new();
+        for Problem { path, message, severity } in &self.problems {
+            if *severity == Severity::Notice && !is_markdown(path) {
+                files.entry(path).or_default().push(message.as_str());
+            }
+        }
+        let line = |(path, messages): (&PathBuf, Vec<_>)| {
+            let messages = messages.join("; ");
+            let shown = text::clip(&messages, UNUSED_BYTES);
+            format!("{}: {shown} (`kumi inspect` lists all)", path.display())
+        };
+        files.into_iter().map(line).collect()
     }
 
     /// What was held back for want of trust.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
-use crate::{Config, Problem, Sources};
+use crate::{Config, Problem, Severity, Sources};
 
 /// What the files say, whether or not the project is trusted. It holds nothing that can be run.
 ///
@@ -37,10 +37,30 @@ impl Inventory {
         let user = config.resolve_mcp().1.inventory;
         inventory.mcp_servers.extend(user.mcp_servers);
         inventory.problems.extend(user.problems);
+        inventory.problems.extend(invalid_rules(&config));
         inventory.mcp_servers.sort_by(|a, b| a.name.cmp(&b.name));
         inventory.mcp_servers.dedup();
         inventory
     }
+}
+
+/// The rules that cannot be parsed. A run finds these as it comes to use them.
+fn invalid_rules(config: &Config) -> impl Iterator<Item = Problem> {
+    let permissions = &config.settings().permissions;
+    let of_settings = [&permissions.allow, &permissions.ask, &permissions.deny].into_iter();
+    let of_settings = of_settings.flatten().map(|rule| (&rule.text, &rule.path));
+    let of_agents = config.agents().flat_map(|agent| {
+        let entries = agent.tools.only.iter().flatten().chain(&agent.tools.never);
+        entries.map(|entry| (entry, &agent.origin.path))
+    });
+    let of_skills = config.skills().flat_map(|skill| {
+        let entries = skill.allowed_tools.iter().chain(&skill.disallowed_tools);
+        entries.map(|entry| (entry, &skill.origin.path))
+    });
+    of_settings.chain(of_agents).chain(of_skills).filter_map(|(text, path)| {
+        let error = kumi_permissions::Rule::parse(text, Path::new("/")).err()?;
+        Some(Problem::new(Severity::Warning, path, error.to_string()))
+    })
 }
 
 /// An agent file.

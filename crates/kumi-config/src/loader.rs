@@ -72,7 +72,11 @@ impl<'a> Loader<'a> {
 
     /// Whether `path` stays where its author may lead, once links are followed.
     pub(crate) fn may_follow(&self, author: &Author, path: &Path) -> bool {
-        let Author::Project { boundary, .. } = author else { return true };
+        let boundary = match author {
+            Author::User => return true,
+            Author::Project { boundary, .. } => boundary,
+            Author::Unknown => &self.site.sources.project_root,
+        };
         path.canonicalize().map_or_else(|_| !path.exists(), |real| real.starts_with(boundary))
             || self.reading(author, Origin::file(path)).grants(Power::OutsideFiles)
     }

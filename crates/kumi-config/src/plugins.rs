@@ -12,7 +12,7 @@ use crate::syntax::json::Object;
 use crate::{Hook, McpServer, Origin, Plugin, Problem, Settings, Severity, hooks, mcp};
 
 /// Parts of a plugin that only Claude Code uses.
-const UNUSED_PARTS: [&str; 4] = [".lsp.json", "output-styles", "bin", "settings.json"];
+const UNUSED_PARTS: [&str; 3] = [".lsp.json", "output-styles", "settings.json"];
 
 /// Manifest keys that describe a plugin to people.
 const DESCRIPTIVE: [&str; 11] = [
@@ -92,6 +92,14 @@ fn cached_root(folder: &Path, id: &str) -> Option<PathBuf> {
 }
 
 impl Plugins {
+    /// `path` with the plugins' `bin` folders, if they have any. They go last, to shadow nothing.
+    pub(crate) fn extend_path(&self, path: &str) -> Option<String> {
+        let folders = self.enabled.iter().map(|plugin| plugin.root.join("bin"));
+        let folders = folders.filter(|folder| folder.is_dir());
+        let added: String = folders.map(|folder| format!(":{}", folder.display())).collect();
+        (!added.is_empty()).then(|| format!("{path}{added}"))
+    }
+
     fn add(
         &mut self,
         loader: &Loader<'_>,

@@ -98,6 +98,16 @@ impl Site {
         cwd.ancestors().take_while(move |dir| !bare && dir.starts_with(project_root))
     }
 
+    /// The project's folders that hold `file` and were not searched at the start, outermost first.
+    pub(crate) fn dirs_below<'a>(&self, file: &'a Path) -> Vec<&'a Path> {
+        let Sources { cwd, project_root, bare, .. } = &self.sources;
+        let is_below =
+            |dir: &&Path| !bare && dir.starts_with(project_root) && !cwd.starts_with(dir);
+        let mut dirs: Vec<_> = file.ancestors().skip(1).take_while(is_below).collect();
+        dirs.reverse();
+        dirs
+    }
+
     /// The project's `.claude` folders, nearest first, and then those of `--add-dir`.
     pub(crate) fn project_folders(&self) -> Vec<(PathBuf, Author)> {
         let own = self.project_dirs().map(|dir| (dir, self.project_author()));

@@ -80,6 +80,16 @@ impl ToolAccess {
         Self { only: Some(only), ..self }
     }
 
+    /// Adds the tools of the MCP server called `name`, unless some of them are singled out.
+    pub(crate) fn include_server(&mut self, name: &str) {
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let server = format!("mcp__{name}");
+        let is_listed = |only: &&mut Vec<String>| only.iter().any(|entry| covers(&server, entry));
+        if let Some(only) = self.only.as_mut().filter(|only| !is_listed(only)) {
+            only.push(server);
+        }
+    }
+
     /// Whether any call of `tool` may be made.
     pub fn offers(&self, tool: &str) -> bool {
         let listed = |only: &Vec<String>| only.iter().any(|entry| covers(name_of(entry), tool));
@@ -110,6 +120,10 @@ pub(crate) fn resolve(written: &[String]) -> (Vec<String>, Vec<String>) {
         let known = TOOLS.iter().map(|tool| (*tool, *tool)).chain(RENAMED).chain(ABSORBED);
         match known.into_iter().find(|(known, _)| spelling::same(known, name)) {
             Some((_, tool)) if spec == "(*)" => entries.push(tool.to_owned()),
+            Some((_, "Agent")) if spec.contains(',') => {
+                let kinds = spec.trim_matches(['(', ')']).split(',');
+                entries.extend(kinds.map(|kind| format!("Agent({})", kind.trim())));
+            }
             Some((_, tool)) => entries.push(format!("{tool}{spec}")),
             None if name == "*" || name.starts_with("mcp__") => entries.push(entry),
             None if spelling::same(name, "WebSearch") => remarks

@@ -65,6 +65,8 @@ pub enum Power {
     Directories,
     #[strum(to_string = "a looser permission mode")]
     PermissionMode,
+    #[strum(to_string = "a memory")]
+    Memory,
     #[strum(to_string = "model providers")]
     Providers,
     #[strum(to_string = "a higher limit")]

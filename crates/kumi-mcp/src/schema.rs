@@ -7,6 +7,27 @@ const NESTING: [&str; 6] =
     ["additionalProperties", "allOf", "anyOf", "items", "oneOf", "prefixItems"];
 /// Keywords whose value maps names to schemas.
 const NAMING: [&str; 3] = ["$defs", "definitions", "properties"];
+/// The other keywords that tell a model something and that providers know.
+const PLAIN: [&str; 17] = [
+    "$ref",
+    "const",
+    "default",
+    "description",
+    "enum",
+    "examples",
+    "format",
+    "maxItems",
+    "maxLength",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minimum",
+    "multipleOf",
+    "pattern",
+    "title",
+    "uniqueItems",
+];
+const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 /// Makes the top level a plain object. The server still checks each call against its own schema.
 pub(crate) fn for_providers(mut schema: Map<String, Value>) -> Value {
@@ -25,14 +46,14 @@ pub(crate) fn for_providers(mut schema: Map<String, Value>) -> Value {
             }
         }
     }
-    schema.retain(|keyword, _| !matches!(keyword.as_str(), "$schema" | "enum" | "not"));
+    schema.shift_remove("enum");
     schema.insert("type".to_owned(), "object".into());
     schema.insert("properties".to_owned(), properties.into());
     if !required.is_empty() {
         schema.insert("required".to_owned(), required.into());
     }
     let mut schema = Value::Object(schema);
-    complete_arrays(&mut schema);
+    standardize(&mut schema);
     schema
 }
 
@@ -71,28 +92,41 @@ fn take_list(schema: &mut Map<String, Value>, keyword: &str) -> Vec<Value> {
     }
 }
 
-/// Gives every array its `items`. The JSON parser has already bounded the depth.
-fn complete_arrays(schema: &mut Value) {
-    match schema {
-        Value::Array(schemas) => schemas.iter_mut().for_each(complete_arrays),
-        Value::Object(schema) => {
-            let is_array = |kind: &Value| {
-                kind == "array"
-                    || kind.as_array().is_some_and(|kinds| kinds.contains(&"array".into()))
-            };
-            if schema.get("type").is_some_and(is_array) {
-                schema.entry("items").or_insert_with(|| json!({}));
-            }
-            for (keyword, value) in schema {
-                match value {
-                    Value::Object(named) if NAMING.contains(&keyword.as_str()) => {
-                        named.values_mut().for_each(complete_arrays);
-                    }
-                    _ if NESTING.contains(&keyword.as_str()) => complete_arrays(value),
-                    _ => {}
-                }
-            }
-        }
-        _ => {}
+/// Keeps to standard JSON Schema, and gives every array its `items`. The JSON parser has already
+/// bounded the depth.
+fn standardize(schema: &mut Value) {
+    let schema = match schema {
+        Value::Object(schema) => schema,
+        Value::Array(schemas) => return schemas.iter_mut().for_each(standardize),
+        Value::Bool(_) => return,
+        other => return *other = json!({}),
+    };
+    schema.retain(|keyword, value| is_standard(keyword, value));
+    if schema.get("type").is_some_and(|kinds| one_or_many(kinds).contains(&"array".into())) {
+        schema.entry("items").or_insert_with(|| json!({}));
     }
+    for (keyword, value) in schema {
+        match value {
+            Value::Object(named) if NAMING.contains(&keyword.as_str()) => {
+                named.values_mut().for_each(standardize);
+            }
+            _ if NESTING.contains(&keyword.as_str()) => standardize(value),
+            _ => {}
+        }
+    }
+}
+
+fn is_standard(keyword: &str, value: &Value) -> bool {
+    match keyword {
+        "type" => one_or_many(value).iter().all(|kind| TYPES.iter().any(|known| kind == known)),
+        // Early drafts had booleans in these.
+        "required" => value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
+        "exclusiveMaximum" | "exclusiveMinimum" => value.is_number(),
+        _ if NAMING.contains(&keyword) => value.is_object(),
+        _ => NESTING.contains(&keyword) || PLAIN.contains(&keyword),
+    }
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kumi_core::PermissionMode;
-
 use crate::rule::{Use, host};
 use crate::{Action, Decision, Effect, Places, Rule, Standing};
 
@@ -59,16 +57,9 @@ impl Policy {
     }
 
     /// Decides whether the member may take the action.
+    ///
+    /// In `dontAsk` mode this still asks: a hook may answer, and failing that the caller refuses.
     pub fn decide(&self, action: &Action<'_>, standing: &Standing<'_>) -> Decision {
-        match self.weigh(action, standing) {
-            Decision::Ask { reason, .. } if standing.mode == PermissionMode::DontAsk => {
-                Decision::Deny { reason: format!("{reason} Nobody is asked in dontAsk mode.") }
-            }
-            decision => decision,
-        }
-    }
-
-    fn weigh(&self, action: &Action<'_>, standing: &Standing<'_>) -> Decision {
         let what = || format!("This {} call", action.tool);
         if let Some(rule) = self.deny().find(|rule| rule.covers(action, Use::Restrict)) {
             return Decision::denied_by(rule, &what());

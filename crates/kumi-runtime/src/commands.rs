@@ -89,7 +89,7 @@ impl Crew {
             Address::Member(name) => self.seat(name).await?.fire(event).await,
             Address::Everyone => self.fire(event).await,
         };
-        if let Some(reason) = hooks.block {
+        if let Some(reason) = hooks.block.or(hooks.stop) {
             return Err(Error::Denied(format!(
                 "a UserPromptSubmit hook refused the prompt: {reason}"
             )));
@@ -102,7 +102,16 @@ impl Crew {
             }
         }
         let letter = Letter { to, text, expects_reply: false, reply_to: None };
-        self.journal.transact(|team| team.send(USER, letter))?;
+        self.journal.transact(|team| {
+            // A seat passes its hooks' context on by itself.
+            if letter.to == Address::Everyone {
+                let names: Vec<_> = team.roster().map(|member| member.name().clone()).collect();
+                for text in &hooks.context {
+                    names.iter().for_each(|name| team.relay_hook(name, text, false));
+                }
+            }
+            team.send(USER, letter)
+        })?;
         Ok("Sent.".to_owned())
     }
 
@@ -114,6 +123,6 @@ impl Crew {
         let Some(skill) = self.setup.config.skill(word).filter(|skill| skill.user_invocable) else {
             return Ok(None);
         };
-        fork(self, &seat, skill, arguments.trim(), None).await.map(Some)
+        fork(self, &seat, &skill, arguments.trim(), None).await.map(Some)
     }
 }

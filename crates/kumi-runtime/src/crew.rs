@@ -182,7 +182,9 @@ impl Crew {
         let workspace = match host_of(&lineage) {
             Some(host) => self.seat_of_host(host.name()).await?.workspace.clone(),
             None => {
-                let (may_write, cwd) = (profile.can_edit, profile.spec.cwd.clone());
+                // A read-only member still writes its memory, and its authority keeps it to that.
+                let remembers = role.as_ref().is_some_and(|role| role.memory.is_some());
+                let (may_write, cwd) = (profile.can_edit || remembers, profile.spec.cwd.clone());
                 let access = Access {
                     may_write,
                     git_write: name.is_lead(),

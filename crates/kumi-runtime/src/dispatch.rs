@@ -45,12 +45,21 @@ pub(crate) struct Dispatcher {
     work: JoinSet<Option<Life>>,
     living: HashSet<Life>,
     patience_ends: Option<Instant>,
+    /// Whether a turn has ended since the user was last told that the team waits for them.
+    has_worked: bool,
 }
 
 impl Dispatcher {
     pub(crate) fn new(crew: Arc<Crew>) -> Self {
         let outfitter = Arc::new(Outfitter::new(crew.clone()));
-        Self { crew, outfitter, work: JoinSet::new(), living: HashSet::new(), patience_ends: None }
+        Self {
+            crew,
+            outfitter,
+            work: JoinSet::new(),
+            living: HashSet::new(),
+            patience_ends: None,
+            has_worked: false,
+        }
     }
 
     /// Runs the team. `observe` sees each commit before it is acted on.
@@ -121,10 +130,12 @@ impl Dispatcher {
                     crew.journal.transact(|team| team.end_grace(&member));
                 });
             }
+            Event::TurnEnded { .. } => self.has_worked = true,
             Event::PhaseChanged { phase } => {
                 self.patience_ends =
                     (*phase == Phase::AwaitingJobs).then(|| Instant::now() + PATIENCE);
-                if *phase == Phase::Settled && crew.setup.options.attended {
+                let waits_for_user = *phase == Phase::Settled && crew.setup.options.attended;
+                if waits_for_user && std::mem::take(&mut self.has_worked) {
                     let message = "The team is waiting for you".to_owned();
                     self.start(async move {
                         crew.fire(kumi_hooks::Event::Notification { kind: "idle_prompt", message })

@@ -55,7 +55,8 @@ pub(crate) async fn run_for(
     if let Some(author) = author.member() {
         let author = crew.seat(author).await.map_err(|error| error.to_string())?;
         network = author.allows_unasked(command, Rules::default()).await == Ok(true);
-        if author.authority.is_read_only() {
+        let escapes_limit = author.name != seat.name && author.authority.has_write_limit();
+        if author.authority.is_read_only() || escapes_limit {
             effects = Effects::Discard;
         }
     }

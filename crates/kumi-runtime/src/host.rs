@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use kumi_client::{Listener, TeamDir, Tenure};
-use kumi_config::Config;
+use kumi_config::{Config, without_secrets};
 use kumi_core::Team;
 use kumi_journal::{Clock, Commit, Journal, Store};
 use kumi_workspace::{Leftover, Project};
@@ -22,9 +22,17 @@ use crate::{Cause, Error, Launch, Machine, Options, control, session};
 #[derive(Debug, Serialize, Deserialize)]
 struct Charter {
     cwd: PathBuf,
+    #[serde(serialize_with = "keyless")]
     options: Options,
     prompt: Option<String>,
     saved_list: Option<PathBuf>,
+}
+
+/// Keys stay off the disk, so a resume must be given them again.
+fn keyless<S: serde::Serializer>(options: &Options, output: S) -> Result<S::Ok, S::Error> {
+    let settings = options.settings.as_deref().map(without_secrets);
+    let mcp_config = options.mcp_config.iter().map(|config| without_secrets(config)).collect();
+    Options { settings, mcp_config, ..options.clone() }.serialize(output)
 }
 
 /// The one process that runs a team.

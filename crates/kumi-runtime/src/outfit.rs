@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use kumi_agent::{Outfit, Seat, Toolbox, mcp_tools, prompts, work_tools};
-use kumi_config::Agent;
+use kumi_config::{Agent, Memory};
 use kumi_core::{Kind, Member, limits};
 use kumi_journal::Prefix;
 use kumi_workspace::Warden;
@@ -33,7 +33,14 @@ impl Outfitter {
         let member = seat.member(Member::clone);
         let role = self.crew.setup.role(&member.profile.spec, &member.profile.creator)?;
         let role = role.as_deref();
-        let tools = self.tools(seat, &member).and(&self.mcp_tools(seat, role).await);
+        if let Some(creator) = member.profile.creator.member() {
+            seat.authority.inherit_denials(&self.crew.seat(creator).await?.authority);
+        }
+        let opens = member.name().is_lead() && member.is_new();
+        if let Some(prompt) = role.and_then(|role| role.initial_prompt.as_ref()).filter(|_| opens) {
+            seat.tell(prompt);
+        }
+        let tools = self.tools(seat, &member, role).and(&self.mcp_tools(seat, role).await);
         let common = self.common_text(&member, role, &tools).into();
         let prefix = Prefix {
             tools: tools.definitions().cloned().collect(),
@@ -52,7 +59,7 @@ impl Outfitter {
         })
     }
 
-    fn tools(&self, seat: &Seat, member: &Member) -> Toolbox {
+    fn tools(&self, seat: &Seat, member: &Member, role: Option<&Agent>) -> Toolbox {
         let (authority, setup) = (&seat.authority, &self.crew.setup);
         let depth = seat.journal.read(|team| team.lineage(member).count()) - 1;
         let work = self.work.clone().and(&self.team.work).filter(|tool| match tool {
@@ -65,8 +72,10 @@ impl Outfitter {
         });
         let can_be_answered = setup.options.attended || member.profile.spec.require_plan.is_some();
         let plans = can_be_answered && (seat.is_planning() || member.name().is_lead());
+        let is_disallowed =
+            |tool: &str| role.is_some_and(|role| role.tools.never.iter().any(|it| it == tool));
         let team = self.team.team.filter(|tool| match (&member.profile.kind, tool) {
-            _ if setup.policy.lock().hides(tool) => false,
+            _ if is_disallowed(tool) || setup.policy.lock().hides(tool) => false,
             (Kind::Subagent { .. }, _) => tool == "TaskStop" && authority.offers("Bash"),
             (_, "ExitPlanMode") => plans,
             (_, "TaskStop") => authority.offers("Bash") || authority.offers("Agent"),
@@ -88,7 +97,16 @@ impl Outfitter {
         let used = |name: &&str| {
             seat.authority.may_use_server(|entry| servers.server_of(entry) == Some(*name))
         };
-        let listing = servers.tools(&servers.names().filter(used).collect::<Vec<_>>()).await;
+        let named = role.iter().flat_map(|role| &role.mcp_server_names).map(String::as_str);
+        let listing =
+            servers.tools(&servers.names().filter(used).chain(named).collect::<Vec<_>>()).await;
+        let listed = role.iter().flat_map(|role| role.tools.only.iter().flatten());
+        let is_unserved = |entry: &&String| {
+            entry.starts_with("mcp__") && *entry != "mcp__*" && servers.server_of(entry).is_none()
+        };
+        for entry in listed.filter(is_unserved) {
+            seat.commons.warn(format!("{} lacks {entry}: no such server is configured", seat.name));
+        }
         listing.failures.iter().for_each(|failure| seat.commons.warn(failure.to_string()));
         mcp_tools(&servers, listing.tools).filter(|tool| seat.authority.offers(tool))
     }
@@ -150,7 +168,7 @@ impl Outfitter {
         let names = role.iter().flat_map(|role| &role.skills).chain(&spec.skills);
         for name in names.collect::<indexmap::IndexSet<_>>() {
             let loaded = match config.skill(name).filter(|skill| skill.model_invocable) {
-                Some(skill) => seat.preload_skill(skill).await,
+                Some(skill) => seat.preload_skill(&skill).await,
                 None => Err(format!("there is no skill `{name}` that a model may use")),
             };
             match loaded {
@@ -167,14 +185,26 @@ impl Outfitter {
         section(&mut text, "What you know", &knowledge.text);
 
         if let Some(memory) = role.and_then(|role| role.memory.as_ref()) {
-            let notes = memory.read().inspect_err(|error| seat.commons.warn(error.to_string()));
-            let place = format!(
-                "Keep what you will need in later runs in {}/MEMORY.md.",
-                memory.dir.display()
-            );
-            section(&mut text, "Your memory", &format!("{place}\n{}", notes.unwrap_or_default()));
+            section(&mut text, "Your memory", &self.recall(seat, memory));
         }
         text
+    }
+
+    /// A role's notes, and where to keep more.
+    fn recall(&self, seat: &Seat, memory: &Memory) -> String {
+        let notes = memory.read().inspect_err(|error| seat.commons.warn(error.to_string()));
+        let (notes, project) = (notes.unwrap_or_default(), &self.crew.setup.places.project);
+        if seat.workspace.root() != project && memory.dir.starts_with(project) {
+            seat.commons.warn(format!(
+                "{} works in a worktree, so it can only read its memory; `memory: user` has no such limit",
+                seat.name
+            ));
+            return notes;
+        }
+        format!(
+            "Keep what you will need in later runs in {}/MEMORY.md.\n{notes}",
+            memory.dir.display()
+        )
     }
 }
 

@@ -10,6 +10,7 @@ use kumi_config::{Agent, ToolAccess};
 use kumi_core::{
     Actor, Color, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Team, limits,
 };
+use kumi_permissions::Rule;
 use kumi_workspace::real;
 use strum::VariantArray;
 
@@ -112,13 +113,28 @@ impl Setup {
     ) -> Result<Vec<ToolAccess>, Error> {
         let mut limits = Vec::new();
         for Profile { spec, creator, .. } in lineage {
-            limits.extend(self.role(spec, creator)?.map(|role| role.tools.clone()));
+            let role = self.role(spec, creator)?;
+            limits.extend(role.map(|role| self.enforceable(&spec.name, role.tools.clone())));
             if let Some((access, problems)) = spec.tools.as_deref().map(ToolAccess::limited_to) {
                 problems.iter().for_each(|problem| self.warn(format!("{}: {problem}", spec.name)));
-                limits.push(access);
+                limits.push(self.enforceable(&spec.name, access));
             }
         }
         Ok(limits)
+    }
+
+    /// Takes a tool away altogether if an entry that narrows it cannot be understood.
+    fn enforceable(&self, member: &MemberName, mut access: ToolAccess) -> ToolAccess {
+        let entries = access.only.iter().flatten().chain(&access.never);
+        let broken = entries.filter_map(|entry| {
+            let (tool, _) = entry.split_once('(')?;
+            let error = Rule::parse(entry, &self.places.project).err()?;
+            self.warn(format!("{member} has no {tool}, because {error}"));
+            Some(tool.to_owned())
+        });
+        let broken: Vec<_> = broken.collect();
+        access.never.extend(broken);
+        access
     }
 
     fn model(

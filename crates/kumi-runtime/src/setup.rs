@@ -71,6 +71,7 @@ impl Setup {
             state: real(machine.teams().folder()),
         };
         let mut warnings: Vec<_> = config.problems().iter().filter_map(worth_telling).collect();
+        warnings.extend(config.unused());
         warnings.extend(config.withheld().first().map(|withheld| {
             format!(
                 "{} is not applied in full, as this project is not trusted (`kumi trust`)",

@@ -67,7 +67,8 @@ impl Config {
         let sources = &self.site.sources;
         let [near, far] =
             [&sources.cwd, &sources.project_root].map(|base| sources.resolve(base, name));
-        let path = real(if near.exists() { &near } else { &far });
+        let written = if near.exists() { &near } else { &far };
+        let path = real(written);
         let is_loaded = |agent: &&Arc<Agent>| {
             agent.origin.path.file_name() == near.file_name() && real(&agent.origin.path) == path
         };
@@ -81,7 +82,7 @@ impl Config {
                 FileError::new(&near, "an agent file must be in the working directories").into()
             );
         }
-        self.read_agent(&path, &Author::Unknown)
+        self.read_agent(written, &Author::Unknown)
     }
 
     /// The agent in a file that the user chose, such as one in the team file that they named.
@@ -91,7 +92,13 @@ impl Config {
         self.read_agent(&sources.resolve(&sources.cwd, path), &Author::User)
     }
 
+    /// A file is read once in a run, so that nobody can loosen a role that is in use by editing it.
     fn read_agent(&self, path: &Path, author: &Author) -> Result<Arc<Agent>, AgentError> {
+        let key = (path.to_owned(), self.site.trusts(author));
+        let mut known = self.agents_by_path.lock();
+        if let Some(agent) = known.get(&key) {
+            return Ok(Arc::clone(agent));
+        }
         let text = text::require(path)?.intact()?;
         let loader = Loader::new(&self.site);
         let agent =
@@ -105,6 +112,6 @@ impl Config {
             let message = format!("only a file in an `agents` folder can have {}", withheld.power);
             Problem::new(Severity::Warning, path, message)
         }));
-        Ok(Arc::new(agent))
+        Ok(Arc::clone(known.entry(key).or_insert(Arc::new(agent))))
     }
 }

@@ -36,13 +36,12 @@ impl Memory {
             Scope::Local => project.join("agent-memory-local"),
         };
         let dir = parent.join(agent.replace(|c: char| !(c.is_alphanumeric() || c == '_'), "-"));
-        let allowed = if let Scope::User = scope {
-            reading.grants(Power::OutsideFiles)
-        } else {
-            // The project may have put a link at any step of the way.
-            let author = site.project_author();
-            dir.join(INDEX).ancestors().take(4).all(|path| reading.loader.may_follow(&author, path))
-        };
+        // The project may have put a link at any step of the way.
+        let author = site.project_author();
+        let may_follow = |path| reading.loader.may_follow(&author, path);
+        let index = dir.join(INDEX);
+        let allowed = reading.grants(Power::Memory)
+            && (matches!(scope, Scope::User) || index.ancestors().take(4).all(may_follow));
         allowed.then_some(Self { dir })
     }
 

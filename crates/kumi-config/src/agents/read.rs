@@ -72,6 +72,10 @@ pub(super) fn agent(
         origin: reading.origin.clone(),
         problems: Vec::new(),
     };
+    let own_servers = agent.mcp_servers.iter().map(|server| &server.name);
+    for server in agent.mcp_server_names.iter().chain(own_servers) {
+        agent.tools.include_server(server);
+    }
     fields.finish("field");
     agent.problems = reading.loader.inventory().problems[earlier_problems..].to_vec();
     Some(agent)

@@ -62,8 +62,6 @@ pub struct Hook {
     pub condition: Option<String>,
     /// How long it may take, if it says.
     pub timeout: Option<Duration>,
-    /// What to show while it runs.
-    pub status_message: Option<String>,
     /// Whether it fires only once.
     pub once: bool,
     /// The file, and perhaps the plugin, that declares it.

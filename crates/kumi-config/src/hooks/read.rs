@@ -85,7 +85,8 @@ fn handlers(entry: Value) -> Vec<Object> {
 
 fn hook(reading: &Reading<'_>, event: HookEvent, handler: Object) -> Option<Hook> {
     let mut fields = Fields::new(reading, handler);
-    let parts = matcher(&mut fields).and_then(|matcher| Ok((matcher, self::handler(&mut fields)?)));
+    let parts =
+        matcher(&mut fields).and_then(|matcher| Ok((matcher, self::handler(event, &mut fields)?)));
     let (matcher, handler) =
         parts.map_err(|why| reading.warn(format!("a `{event}` hook does not run: {why}"))).ok()?;
     let hook = Hook {
@@ -94,7 +95,6 @@ fn hook(reading: &Reading<'_>, event: HookEvent, handler: Object) -> Option<Hook
         handler,
         condition: fields.text("if"),
         timeout: fields.duration("timeout", Duration::from_secs(1)),
-        status_message: fields.text("statusMessage"),
         once: fields.flag("once").unwrap_or(false),
         origin: reading.origin.clone(),
         skill_dir: None,
@@ -110,7 +110,7 @@ fn matcher(fields: &mut Fields<'_>) -> Result<Matcher, String> {
     text.parse().map_err(|error| format!("its matcher `{text}` is invalid: {error}"))
 }
 
-fn handler(fields: &mut Fields<'_>) -> Result<Handler, String> {
+fn handler(event: HookEvent, fields: &mut Fields<'_>) -> Result<Handler, String> {
     let required =
         |fields: &mut Fields<'_>, key| fields.text(key).ok_or(format!("it has no `{key}`"));
     match fields.word("type").as_deref().unwrap_or("command") {
@@ -129,6 +129,9 @@ fn handler(fields: &mut Fields<'_>) -> Result<Handler, String> {
             headers: fields.texts_by_name("headers"),
             allowed_env_vars: fields.list("allowedEnvVars"),
         }),
+        "prompt" if event == HookEvent::SessionEnd => {
+            Err("no model is asked once the team has stopped".into())
+        }
         "prompt" => Ok(Handler::Prompt {
             prompt: required(fields, "prompt")?,
             model: fields.text("model"),

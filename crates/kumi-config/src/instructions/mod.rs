@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::fields::Fields;
 use crate::loader::{Loader, Reading};
-use crate::site::{Author, Site};
+use crate::site::Author;
 use crate::sources::real;
 use crate::syntax::frontmatter;
 use crate::{ListedPath, Origin, Problem, Settings, Severity, limits};
@@ -83,27 +83,18 @@ impl Instructions {
         Self { always, conditional, seen, excludes, nested: Mutex::default() }
     }
 
-    pub(crate) fn for_file(&self, site: &Site, file: &Path) -> Vec<Instruction> {
-        let (sources, file) = (&site.sources, real(file));
+    /// The further instructions for the file at this real path.
+    pub(crate) fn for_file(&self, loader: &Loader<'_>, file: &Path) -> Vec<Instruction> {
         let matching = |rules: &[Conditional]| -> Vec<_> {
-            rules
-                .iter()
-                .filter(|rule| rule.covers(&file))
-                .flat_map(|rule| rule.files.clone())
-                .collect()
+            let covering = rules.iter().filter(|rule| rule.covers(file));
+            covering.flat_map(|rule| rule.files.clone()).collect()
         };
-        let is_nested = |dir: &&Path| {
-            !sources.bare && dir.starts_with(&sources.project_root) && !sources.cwd.starts_with(dir)
-        };
-        let dirs: Vec<_> = file.ancestors().skip(1).take_while(is_nested).collect();
-
         let mut found = matching(&self.conditional);
         let mut nested = self.nested.lock();
-        for dir in dirs.into_iter().rev() {
+        for dir in loader.site.dirs_below(file) {
             let Nested { files, rules } = nested.entry(dir.to_owned()).or_insert_with(|| {
-                let loader = Loader::new(site);
-                let mut collector = Collector::new(&loader, &self.excludes, self.seen.clone());
-                collector.folder(&site.project_author(), dir);
+                let mut collector = Collector::new(loader, &self.excludes, self.seen.clone());
+                collector.folder(&Author::Unknown, dir);
                 Nested { files: collector.files, rules: collector.conditional }
             });
             found.extend(files.iter().cloned().chain(matching(rules)));

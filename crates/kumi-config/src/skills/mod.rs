@@ -48,6 +48,8 @@ pub struct Skill {
     pub paths: Vec<String>,
     /// Its file.
     pub origin: Origin,
+    /// Whether it was found during the run, so that a model may have written it.
+    pub found_late: bool,
     /// The commands that the file had when it was loaded and may run. No other ever runs.
     commands: HashSet<String>,
     project_root: Arc<Path>,
@@ -121,6 +123,27 @@ pub(crate) fn load(
         }
     }
     skills
+}
+
+/// Reads the skills of `dir`, a folder below `cwd`. One whose name `is_taken` is `DIR:name`.
+pub(crate) fn load_late(
+    loader: &Loader<'_>,
+    settings: &Settings,
+    dir: &Path,
+    is_taken: impl Fn(&str) -> bool,
+) -> Vec<Arc<Skill>> {
+    let root = Arc::from(loader.site.sources.project_root.as_path());
+    let read = |path: PathBuf| {
+        let (text, mut name) = (loader.prose(&path)?, file_name(path.parent()?));
+        if is_taken(&name) {
+            name = format!("{}:{name}", dir.strip_prefix(&root).ok()?.display());
+        }
+        let reading = loader.reading(&Author::Unknown, Origin::file(path));
+        let skill = read::skill(&reading, settings, &root, &name, &text);
+        Some(Arc::new(Skill { found_late: true, ..skill }))
+    };
+    let files = skill_files(loader, &Author::Unknown, &dir.join(".claude/skills"));
+    files.into_iter().filter_map(read).collect()
 }
 
 /// The `SKILL.md` of each folder under `top`. A skill's own folder is not searched further.

@@ -42,6 +42,7 @@ pub(super) fn skill(
         fork: fork(reading, &mut fields),
         hooks: hooks::read::for_role(reading, fields.object("hooks")),
         paths,
+        found_late: false,
         origin: reading.origin.clone(),
         commands: commands(reading, settings, &mut fields, body).into_iter().collect(),
         project_root: Arc::clone(project_root),

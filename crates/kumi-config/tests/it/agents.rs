@@ -16,7 +16,8 @@ fn every_field_applies() {
     fixture.write(".claude/agent-memory/dev/MEMORY.md", "note\n".repeat(300));
     let agent = fixture.load().agent("dev").unwrap();
     assert_eq!(agent.problems, []);
-    assert_eq!(agent.tools.only.as_ref().unwrap(), &["Read", "Edit", "Agent(a, b)", "mcp__db"]);
+    let tools = ["Read", "Edit", "Agent(a)", "Agent(b)", "mcp__db", "mcp__shared", "mcp__own"];
+    assert_eq!(agent.tools.only.as_ref().unwrap(), &tools);
     let offered = ["Agent", "mcp__db__query", "mcp__db__drop", "mcp__dbx__query", "Bash"];
     assert_eq!(offered.map(|tool| agent.tools.offers(tool)), [true, true, false, false, false]);
     assert_eq!((agent.model.as_deref(), agent.max_turns.unwrap().get()), (Some("haiku"), 7));

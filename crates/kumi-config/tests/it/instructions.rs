@@ -61,9 +61,9 @@ fn nested_files_and_rules_with_paths_wait_for_a_matching_file() {
     fixture.write("web/CLAUDE.md", "Web");
     let config = fixture.load();
     assert_eq!(config.instructions(), []);
-    assert_eq!(texts(&config.instructions_for(&fixture.path("web/a/b.tsx"))), ["Types", "Web"]);
-    assert_eq!(texts(&config.instructions_for(&fixture.path("web/b.css"))), ["Web"]);
-    assert_eq!(config.instructions_for(&fixture.path("b.css")), []);
+    assert_eq!(texts(&config.near(&fixture.path("web/a/b.tsx")).instructions), ["Types", "Web"]);
+    assert_eq!(texts(&config.near(&fixture.path("web/b.css")).instructions), ["Web"]);
+    assert_eq!(config.near(&fixture.path("b.css")).instructions, []);
 }
 
 #[test]

@@ -82,7 +82,6 @@ pub(crate) fn hook(event: HookEvent, handler: Handler) -> Hook {
         handler,
         condition: None,
         timeout: None,
-        status_message: None,
         once: false,
         origin: Origin::file("settings.json"),
         skill_dir: None,

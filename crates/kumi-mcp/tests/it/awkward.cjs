@@ -3,8 +3,8 @@ const tool = (name, inputSchema = {}, annotations) => ({ name, inputSchema, anno
 const union = {
   $schema: "http://json-schema.org/draft-07/schema#",
   oneOf: [
-    { properties: { kind: { const: "a" }, list: { type: "array" } }, required: ["kind"] },
-    { properties: { kind: { const: "b" } } },
+    { properties: { kind: { const: "a" }, list: { type: "array", nullable: true, "x-order": 1, required: true } }, required: ["kind"] },
+    { properties: { kind: { const: "b", type: "any" } } },
   ],
 };
 const pages = [

@@ -239,7 +239,7 @@ fn a_refusal_says_how_to_allow_the_command() {
     assert_eq!(
         reason(member(DontAsk).runs("npm test -- auth")),
         "Running `npm test -- auth` needs approval. The user can allow it with --permission-mode acceptEdits \
-         or --allowedTools 'Bash(npm test *)'. Nobody is asked in dontAsk mode."
+         or --allowedTools 'Bash(npm test *)'."
     );
 }
 

@@ -26,7 +26,7 @@ fn reads_stay_inside_the_working_directories_symlinks_included() {
 fn each_mode_treats_an_edit_as_documented() {
     let modes = [
         (Plan, Denied),
-        (DontAsk, Denied),
+        (DontAsk, Asked),
         (Default, Asked),
         (AcceptEdits, Free),
         (BypassPermissions, Granted),
@@ -136,7 +136,7 @@ fn every_member_reads_the_users_roles_and_skills_but_nothing_else_there() {
         "/home/u/.claude/agents/../settings.json",
         "/home/u/.claude",
     ];
-    expect(Denied, |path| m.reads(path), &private);
+    expect(Asked, |path| m.reads(path), &private);
 }
 
 #[test]

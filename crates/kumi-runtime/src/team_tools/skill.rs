@@ -57,7 +57,7 @@ impl Typed for Skill {
             let intent = Intent::Skill { name: skill.name.clone(), args: input.args.clone() };
             call.seat.authorize(call.id, Self::NAME, intent).await?;
         }
-        match fork(&self.0, call.seat, skill, &input.args, Some(call.id)).await? {
+        match fork(&self.0, call.seat, &skill, &input.args, Some(call.id)).await? {
             Forked::Inline(text) => Ok(Completion::text(text)),
             Forked::Started(subagent) => answer_of(call.seat, &subagent).await,
         }
@@ -76,7 +76,7 @@ pub(crate) enum Forked {
 pub(crate) async fn fork(
     crew: &Crew,
     seat: &Seat,
-    skill: &Arc<kumi_config::Skill>,
+    skill: &kumi_config::Skill,
     arguments: &str,
     call: Option<&str>,
 ) -> Result<Forked, Error> {

@@ -1,8 +1,11 @@
 //! Checks what a model asks Kumi to run or write later as if the model did it now, itself.
 
+use std::sync::Arc;
+
 use kumi_agent::{Call, Intent, ToolError};
 use kumi_core::{MemberSpec, TaskSpec};
 use kumi_hooks::{Event, HookEvent};
+use kumi_workspace::real;
 
 pub(super) async fn vet_tasks(call: Call<'_>, specs: &[TaskSpec]) -> Result<(), ToolError> {
     let seat = call.seat;
@@ -32,12 +35,29 @@ pub(super) async fn vet_tasks(call: Call<'_>, specs: &[TaskSpec]) -> Result<(), 
 
 pub(super) async fn vet_members(call: Call<'_>, specs: &[MemberSpec]) -> Result<(), ToolError> {
     for spec in specs {
-        if call.tool != "Agent" {
-            call.seat.authorize(call.id, "Agent", Intent::Agent(agent_type(spec))).await?;
-        }
+        vet_role(call, spec).await?;
         if let Some(command) = &spec.setup {
             vet_command(call, "setup", command).await?;
         }
+    }
+    Ok(())
+}
+
+/// Checks the agent type and the skills by their own names, which are what the rules know.
+async fn vet_role(call: Call<'_>, spec: &MemberSpec) -> Result<(), ToolError> {
+    let (seat, config, asked) = (call.seat, &call.seat.commons.config, agent_type(spec));
+    let role = config.agent(&asked)?;
+    if call.tool != "Agent" || role.name != asked {
+        seat.authorize(call.id, "Agent", Intent::Agent(role.name.clone())).await?;
+    }
+    let is_users = config.agents().any(|loaded| Arc::ptr_eq(loaded, &role));
+    if !is_users && !seat.authority.reads_unasked(&real(&role.origin.path)) {
+        return Err(format!("You may not read {asked}.").into());
+    }
+    let chosen = spec.skills.iter().chain(role.skills.iter().filter(|_| !is_users));
+    for skill in chosen.filter_map(|name| config.skill(name)) {
+        let intent = Intent::Skill { name: skill.name.clone(), args: String::new() };
+        seat.authorize(call.id, "Skill", intent).await?;
     }
     Ok(())
 }
