@@ -8,3 +8,4 @@ mod built_in_teams;
 mod report;
 mod review;
 mod team_files;
+mod claude_code;
