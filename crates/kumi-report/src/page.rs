@@ -35,7 +35,7 @@ pub fn page(
         ),
         ("Findings", review.map(words::findings)),
         ("Timeline", timeline::draw(run, &critical)),
-        ("Tasks", words::tasks(team).map(|list| html! { (graph::draw(team, &critical)) (list) })),
+        ("Tasks", words::tasks(run).map(|list| html! { (graph::draw(team, &critical)) (list) })),
         ("Cost", Some(costs::tables(team))),
         ("Mail", words::mail(run)),
         ("Changes", changes::list(history)?),

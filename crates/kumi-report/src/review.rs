@@ -119,7 +119,11 @@ impl Review {
         let Remark { author, text } = answer;
         let mut apply = |Refutation { file, line, reviewers, why }| {
             let file = version.find(task, &file).map_or(file, |(file, _)| file);
-            let is_named = |name: &MemberName| reviewers.contains(&name.as_str().to_lowercase());
+            // A model may well name the reviewer's copy of the task instead.
+            let is_named = |name: &MemberName| {
+                let name = name.as_str().to_lowercase();
+                reviewers.iter().any(|it| *it == name || it.ends_with(&format!(".{name}")))
+            };
             let mut refuted = 0;
             for finding in findings.iter_mut().filter(|it| it.line == line && it.file == file) {
                 if reviewers.is_empty() || finding.reviewers.iter().any(is_named) {

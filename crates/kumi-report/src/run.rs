@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use kumi_core::{Blame, Event, MemberName, Record, TaskId, Team, Ticket};
+use kumi_core::{Blame, Event, MemberName, Record, Task, TaskId, Team, Ticket};
 
 /// What a stretch of a member's time went on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +35,9 @@ pub struct Run {
     pub(crate) spans: Vec<Span>,
     /// Each task's latest span.
     latest: HashMap<TaskId, usize>,
+    /// How many records had been entered when each task ended. Several can share a millisecond.
+    ended: HashMap<TaskId, u64>,
+    records: u64,
     /// For each task, the one whose end let it start.
     cause: HashMap<TaskId, TaskId>,
     last_task_of: HashMap<MemberName, TaskId>,
@@ -50,6 +53,7 @@ impl Run {
     /// Adds the next record.
     pub fn enter(&mut self, record: &Record) {
         self.team.apply(record);
+        self.records += 1;
         let now = record.at.0.saturating_sub(*self.began.get_or_insert(record.at.0));
         self.length = self.length.max(now);
         match &record.event {
@@ -81,6 +85,7 @@ impl Run {
 
     fn begin(&mut self, task: &TaskId, activity: fn(TaskId) -> Activity) {
         self.end(task);
+        self.ended.remove(task);
         if let Some(member) = self.team.task(task).ok().and_then(|task| task.owner()).cloned() {
             self.latest.insert(task.clone(), self.spans.len());
             self.spans.push(Span {
@@ -95,6 +100,7 @@ impl Run {
     fn end(&mut self, task: &TaskId) {
         if let Some(&latest) = self.latest.get(task) {
             self.spans[latest].to.get_or_insert(self.length);
+            self.ended.insert(task.clone(), self.records);
         }
     }
 
@@ -104,7 +110,7 @@ impl Run {
             return;
         };
         let previous = self.last_task_of.insert(owner.clone(), id.clone()).filter(|it| it != id);
-        let ended = |id| Some((self.spans[*self.latest.get(id)?].to?, id));
+        let ended = |id| Some((self.ended.get(id)?, id));
         let last = previous
             .iter()
             .chain(&task.spec.blocked_by)
@@ -113,14 +119,19 @@ impl Run {
         self.cause.extend(last.map(|(_, cause)| (id.clone(), cause.clone())));
     }
 
+    /// The tasks in the order in which they ended, and then the open ones.
+    pub(crate) fn tasks(&self) -> Vec<&Task> {
+        let mut tasks: Vec<_> = self.team.tasks().collect();
+        tasks.sort_by_key(|task| self.ended.get(&task.id).unwrap_or(&u64::MAX));
+        tasks
+    }
+
     /// The task that ended last, the one that it waited for, and so on back.
     pub(crate) fn critical_path(&self) -> HashSet<&TaskId> {
         let written = self.team.tasks().filter(|task| task.reviews().is_none());
-        let ends = written.filter_map(|task| {
-            let latest = *self.latest.get(&task.id)?;
-            Some((self.spans[latest].to.unwrap_or(u64::MAX), latest, &task.id))
-        });
-        let (mut path, mut next) = (HashSet::new(), ends.max().map(|(.., id)| id));
+        let started = written.map(|task| &task.id).filter(|id| self.latest.contains_key(*id));
+        let mut next = started.max_by_key(|id| self.ended.get(*id).unwrap_or(&u64::MAX));
+        let mut path = HashSet::new();
         // A task that was retried can have waited for one that had waited for it.
         while let Some(id) = next.filter(|id| path.insert(*id)) {
             next = self.cause.get(id);

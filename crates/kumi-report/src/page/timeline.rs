@@ -77,11 +77,14 @@ fn bar(run: &Run, span: &Span, critical: &HashSet<&TaskId>) -> Markup {
         },
         Activity::Work(task) => {
             let columns = ((width - 10.0) / CHARACTER) as usize;
+            let is_review = run.team().task(task).is_ok_and(|task| task.reviews().is_some());
+            let label =
+                if is_review && columns < task.as_str().len() { "review" } else { task.as_str() };
             html! {
                 g.work.critical[critical.contains(task)] {
                     title { (task) ": " (took) }
                     rect x=(left) y="3" width=(width) height="20" rx="3" {}
-                    @if columns >= 3 { text x=(left + 6.0) y="17" { (one_line(task.as_str(), columns)) } }
+                    @if columns >= 3 { text x=(left + 6.0) y="17" { (one_line(label, columns)) } }
                 }
             }
         }

@@ -50,9 +50,10 @@ fn remark(Remark { author, text }: &Remark) -> Markup {
     html! { article { p.byline { b { (author) } } (prose(text)) } }
 }
 
-pub(super) fn tasks(team: &Team) -> Option<Markup> {
+pub(super) fn tasks(run: &Run) -> Option<Markup> {
+    let team = run.team();
     team.tasks().next()?;
-    Some(html! { .card.list { @for listed in team.tasks() { (task(team, listed)) } } })
+    Some(html! { .card.list { @for listed in run.tasks() { (task(team, listed)) } } })
 }
 
 fn task(team: &Team, task: &Task) -> Markup {

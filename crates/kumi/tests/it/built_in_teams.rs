@@ -50,10 +50,9 @@ fn a_hunt_tests_hypotheses_apart_then_against_each_other_and_keeps_the_users_fil
         _ => finish(request),
     });
 
-    let run = world
-        .run(&["hunt", "It exits after one message", "--dangerously-skip-permissions"])
-        .exits(0);
+    let run = world.run(&["hunt", "It exits after one message"]).exits(0);
 
+    has(&world.server.requests_from("investigator-1")[1].news(), "probe");
     let fifth = world.server.requests_from("investigator-5");
     has(&fifth[0].system(), "It exits after one message");
     has(&fifth[0].news(), "detective did frame.");
@@ -69,7 +68,7 @@ fn a_hunt_tests_hypotheses_apart_then_against_each_other_and_keeps_the_users_fil
 }
 
 #[test]
-fn a_hunt_writes_its_findings_in_the_default_mode() {
+fn a_smaller_hunt_writes_findings_md() {
     let world = World::repository(&[]);
     world.server.respond(finish);
 

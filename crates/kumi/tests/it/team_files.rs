@@ -50,6 +50,37 @@ fn copies_argue_in_rounds_and_the_output_has_the_last_round() {
 }
 
 #[test]
+fn a_subtask_that_waits_for_its_parents_dependant_closes_no_cycle() {
+    let world = World::new();
+    let create = |id: &str, blockers: &[&str]| {
+        call("TaskCreate", json!({"id": id, "subject": id, "blockedBy": blockers}))
+    };
+    world.server.respond(move |request| match assigned(request).as_str() {
+        "plan" => {
+            Response::new([create("early", &[]), create("late", &["check"]), finish(request)])
+        }
+        _ => finish(request).into(),
+    });
+    let team = "{members: {name: a}, tasks: [{id: plan, subject: P, subtasks: {}}, {id: check, subject: C, blockedBy: plan}]}";
+
+    world.run_team(team, &[]).exits(0);
+
+    let order = Vec::from_iter(world.server.requests().iter().map(assigned));
+    assert_eq!(order, ["plan", "early", "check", "late"]);
+}
+
+#[test]
+fn the_example_in_the_reference_is_a_team() {
+    let world = World::new();
+    let page = include_str!("../../../../docs/team-files.md");
+    let example = page.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
+
+    let plan = world.run_team(example, &["--dry-run"]).exits(0).json();
+
+    assert_eq!(entry(&plan["tasks"], "risks.critic.1")["blockedBy"], json!(["api"]));
+}
+
+#[test]
 fn a_role_picks_the_owner_who_works_in_its_own_folder() {
     let world = World::new();
     world.write("web/index.html", "");
