@@ -13,7 +13,7 @@ use crate::paths;
 use crate::project::blocking;
 use crate::records::Credit;
 use crate::settle::Settlement;
-use crate::sightings::Sightings;
+use crate::sightings::{Sightings, Spotter};
 use crate::store::Store;
 use crate::tree::{Survey, Tree};
 
@@ -30,7 +30,7 @@ impl Turn {
         blocking(move || {
             let lookout = lookout(&tree, &ledger.store);
             let before = lookout.look(&tree, &ledger.store, &BTreeSet::new())?.survey;
-            lookout.start(Sightings::new(ledger, &tree.root, by, Arc::clone(&before)));
+            lookout.start(Spotter::new(Arc::clone(&tree), Arc::clone(&before), ledger, by));
             Ok(Self { tree, before, _exclusive: exclusive })
         })
         .await

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use crate::error::Result;
 use crate::ignored::{Fresh, Ignored};
 use crate::paths;
-use crate::sightings::Sightings;
+use crate::sightings::{Sightings, Spotter};
 use crate::store::{Store, blob};
 use crate::tree::{Large, Survey, Tree};
 
@@ -40,7 +40,7 @@ struct Heard {
     /// False if something may have changed that `changed` does not name.
     is_whole: bool,
     /// Present while a command runs.
-    sightings: Option<Sightings>,
+    spotter: Option<Spotter>,
 }
 
 struct Post {
@@ -97,15 +97,16 @@ impl Lookout {
         Ok(Look { survey: Arc::clone(&post.latest), changed: only_files.then_some(changed) })
     }
 
-    /// Shows `sightings` every file that is written from now on, or was since the last look.
-    pub(crate) fn start(&self, mut sightings: Sightings) {
+    /// Shows `spotter` every file that is written from now on, or was since the last look.
+    pub(crate) fn start(&self, spotter: Spotter) {
         let mut heard = self.heard.lock();
-        heard.changed.iter().for_each(|name| sightings.see(name));
-        heard.sightings = Some(sightings);
+        heard.changed.iter().for_each(|name| spotter.see(name));
+        heard.spotter = Some(spotter);
     }
 
     pub(crate) fn stop(&self) -> Option<Sightings> {
-        self.heard.lock().sightings.take()
+        let spotter = self.heard.lock().spotter.take();
+        spotter.map(Spotter::finish)
     }
 }
 
@@ -151,8 +152,8 @@ impl Heard {
         let is_midway = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)))
             && cfg!(target_os = "linux");
         for name in event.paths.iter().map(|path| paths::relative(path, root)) {
-            if let Some(sightings) = self.sightings.as_mut().filter(|_| !is_midway) {
-                sightings.see(name);
+            if let Some(spotter) = self.spotter.as_ref().filter(|_| !is_midway) {
+                spotter.see(name);
             }
             if self.changed.len() < MAX_CHANGED {
                 self.changed.insert(name.to_owned());

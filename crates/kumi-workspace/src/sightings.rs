@@ -4,8 +4,11 @@
 //! and the latest is noted at once, for a host that is killed before the command ends.
 
 use std::collections::{BTreeMap, HashSet};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::{self, JoinHandle};
 
 use rustix::process::Pid;
 
@@ -13,12 +16,27 @@ use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::records::Credit;
 use crate::store::{MAX_TEXT_BYTES, Store, blob, path_in};
-use crate::tree::Survey;
-use crate::version::{Stamp, State};
+use crate::tree::{Survey, Tree};
+use crate::version::{self, Source, State};
 
 /// How much one command's sightings may add to the store, and the least that one counts for.
-const MAX_BYTES: u64 = 256 << 20;
-const MIN_BYTES: u64 = 16 << 10;
+const MAX_BYTES: usize = 256 << 20;
+const MIN_BYTES: usize = 16 << 10;
+
+/// How many versions may wait in memory to be stored.
+const BACKLOG: usize = 32;
+
+/// A file's bytes and mode, or nothing if it is gone.
+type Glimpse = Option<(Vec<u8>, u32)>;
+
+/// Reads files the moment that they change. A version that is replaced before that is lost, so
+/// storing them is left to another thread.
+pub(crate) struct Spotter {
+    tree: Arc<Tree>,
+    before: Arc<Survey>,
+    glimpses: SyncSender<(PathBuf, Glimpse)>,
+    keeper: JoinHandle<Sightings>,
+}
 
 pub(crate) struct Sightings {
     ledger: Arc<Ledger>,
@@ -27,40 +45,68 @@ pub(crate) struct Sightings {
     before: Arc<Survey>,
     /// What each file has held since, oldest first.
     versions: BTreeMap<PathBuf, Vec<State>>,
-    bytes: u64,
+    bytes: usize,
+}
+
+impl Spotter {
+    pub(crate) fn new(
+        tree: Arc<Tree>,
+        before: Arc<Survey>,
+        ledger: Arc<Ledger>,
+        credit: Credit,
+    ) -> Self {
+        let (root, versions) = (tree.root.clone(), BTreeMap::new());
+        let mut sightings =
+            Sightings { ledger, root, credit, before: Arc::clone(&before), versions, bytes: 0 };
+        let (glimpses, backlog) = mpsc::sync_channel(BACKLOG);
+        let keeper = thread::spawn(move || {
+            // The comparison afterwards reports a store that cannot be written.
+            backlog.into_iter().for_each(|(name, glimpse)| _ = sightings.keep(name, glimpse));
+            sightings
+        });
+        Self { tree, before, glimpses, keeper }
+    }
+
+    /// Has what the file `name` holds now kept, if it is of a kind that is merged.
+    pub(crate) fn see(&self, name: &Path) {
+        let path = self.tree.root.join(name);
+        let was_kept = self.before.files.get(name).is_none_or(|file| file.kept.is_some());
+        let is_versioned = was_kept && self.before.covers(name) && self.tree.includes(&path);
+        if is_versioned && let Ok(glimpse) = glimpse(&path) {
+            _ = self.glimpses.send((name.to_owned(), glimpse));
+        }
+    }
+
+    pub(crate) fn finish(self) -> Sightings {
+        drop(self.glimpses);
+        self.keeper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+fn glimpse(path: &Path) -> io::Result<Glimpse> {
+    let Some((source, meta)) = version::open(path)? else { return Ok(None) };
+    let mut bytes = Vec::new();
+    match source {
+        Source::Link(target) => bytes = target,
+        Source::File(_) if meta.len() > MAX_TEXT_BYTES => Err(io::ErrorKind::FileTooLarge)?,
+        Source::File(file) => _ = file.take(meta.len()).read_to_end(&mut bytes)?,
+    }
+    Ok(Some((bytes, version::mode_of(&meta))))
 }
 
 impl Sightings {
-    pub(crate) fn new(
-        ledger: Arc<Ledger>,
-        root: &Path,
-        credit: Credit,
-        before: Arc<Survey>,
-    ) -> Self {
-        Self { ledger, root: root.to_owned(), credit, before, versions: BTreeMap::new(), bytes: 0 }
-    }
-
-    /// Keeps what the file `name` holds now. If that fails, the comparison afterwards still finds
-    /// its last version, and reports a store that cannot be written.
-    pub(crate) fn see(&mut self, name: &Path) {
-        let _ = self.keep(name);
-    }
-
-    fn keep(&mut self, name: &Path) -> Result<()> {
-        let (store, path) = (&self.ledger.store, self.root.join(name));
-        let size = Stamp::at(&path).map_or(0, |stamp| stamp.size);
-        let was_not_kept = self.before.files.get(name).is_some_and(|file| file.kept.is_none());
-        let is_versioned = self.before.covers(name) && !name.ends_with(".git") && !was_not_kept;
-        if !is_versioned || size > MAX_TEXT_BYTES || self.bytes > MAX_BYTES {
+    fn keep(&mut self, name: PathBuf, glimpse: Glimpse) -> Result<()> {
+        if self.bytes > MAX_BYTES {
             return Ok(());
         }
-        let (before, now) = (self.before.state(name), store.capture(&path)?.state);
-        if now == self.versions.get(name).and_then(|it| it.last().copied()).unwrap_or(before) {
+        let (store, before) = (&self.ledger.store, self.before.state(&name));
+        let now = glimpse.as_ref().map(|(bytes, mode)| store.keep(bytes, *mode)).transpose()?;
+        if now == self.versions.get(&name).and_then(|it| it.last().copied()).unwrap_or(before) {
             return Ok(());
         }
-        self.bytes += size.max(MIN_BYTES);
-        self.versions.entry(name.to_owned()).or_default().push(now);
-        let (member, task) = self.credit.columns();
+        self.bytes += glimpse.map_or(0, |(bytes, _)| bytes.len()).max(MIN_BYTES);
+        let (path, (member, task)) = (self.root.join(&name), self.credit.columns());
+        self.versions.entry(name).or_default().push(now);
         store.execute(
             "INSERT OR REPLACE INTO unsettled VALUES (?, ?, ?, ?, ?, ?, ?)",
             (blob(&self.root), blob(&path), before, now, member, task, std::process::id()),

@@ -228,6 +228,36 @@ async fn an_abandoned_command_that_wrote_in_place_is_still_accounted_for() {
     assert_eq!(names(&team.project.changes_by_task().await.unwrap()[&task("a")]), ["a"]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn changes_in_place_are_found_however_the_folders_have_moved() {
+    let team = Team::new(Machine::NoSandbox, &[("one/a", "a"), (".gitignore", "out\n")]);
+    let a = team.member("a").await;
+    let steps = [
+        ("true", "echo >> one/a", &["one/a"][..]),
+        ("mv one two", "echo >> two/a", &["two/a"]),
+        ("rm -r two; mkdir two; echo > two/b", "chmod +x two/b", &["two/b"]),
+        ("true", "mkdir -p two/deep; echo > two/deep/c", &["two/deep/c"]),
+        ("true", "mv two/deep up", &["two/deep/c", "up/c"]),
+        ("mkdir out; echo > out/d", "echo >> out/d; ln -s c up/link", &["up/link"]),
+        ("echo > .gitignore", "echo >> out/d", &["out/d"]),
+        ("echo user >> up/c", "rm two/b", &["two/b"]),
+    ];
+    for (users, members, changed) in steps {
+        team.sh(users);
+        // The second look at a tree that has stopped moving is the first to rely on events.
+        assert!(a.ok("true").await.changed.is_empty(), "{users}");
+        assert_eq!(names(&a.ok(members).await.changed), changed, "{members}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_commands_own_steps_in_place_are_not_taken_for_displaced_versions() {
+    let team = Team::new(Machine::NoSandbox, &[("list", FIVE)]);
+    let script = "echo 6 >> list; sleep 0.1; sed s/1/one/ list > new; sleep 0.1; mv new list";
+    assert_eq!(team.member("a").await.ok(script).await.output, "");
+    assert_eq!(team.history().refused(None).unwrap(), []);
+}
+
 #[cfg(target_os = "linux")]
 mod with_an_overlay {
     use std::sync::atomic::Ordering;
