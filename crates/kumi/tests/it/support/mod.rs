@@ -1,6 +1,9 @@
 //! A user with an empty home folder, a project, and a scripted model server.
 
+pub(crate) mod guard;
+pub(crate) mod player;
 mod process;
+pub(crate) mod story;
 
 use std::fs;
 use std::path::{Path, PathBuf};
