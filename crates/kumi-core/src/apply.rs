@@ -244,8 +244,13 @@ impl Team {
 
     fn empty_inbox(&mut self, name: &MemberName) {
         let (notes, roster) = (self.notes.len(), self.counters.roster);
+        let users_words = self.members[name].inbox.iter().rev().find_map(|notice| match notice {
+            Notice::Mail { mail } if self.letter(*mail).from == Actor::User => Some(*mail),
+            _ => None,
+        });
         self.edit_member(name, |member| {
             member.activity = Activity::Working;
+            member.users_words = users_words.or(member.users_words);
             member.inbox.clear();
             member.urgent = false;
             member.notes_seen = notes;

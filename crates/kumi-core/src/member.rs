@@ -250,6 +250,8 @@ pub struct Member {
     pub(crate) idle_check: IdleCheck,
     pub(crate) idle_blocks: u8,
     pub(crate) deadlocks: u8,
+    /// The latest message from the user that it has read.
+    pub(crate) users_words: Option<MailId>,
     pub(crate) notes_seen: usize,
     pub(crate) roster_seen: Option<u64>,
 }
@@ -282,6 +284,7 @@ impl Member {
             idle_check: IdleCheck::Done,
             idle_blocks: 0,
             deadlocks: 0,
+            users_words: None,
             notes_seen: 0,
             roster_seen: None,
         }

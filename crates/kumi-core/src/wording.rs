@@ -3,8 +3,8 @@
 use std::fmt::Write as _;
 
 use crate::{
-    Actor, Address, ApprovalId, Departure, Gate, Input, Listed, Mail, Member, Note, Notice,
-    Question, Stage, Task, TaskId, Team, Verdict, clip, limits, tagged,
+    Actor, ApprovalId, Departure, Gate, Input, Listed, Mail, Member, Note, Notice, Question, Stage,
+    Task, TaskId, Team, Verdict, clip, limits, tagged,
 };
 
 impl Team {
@@ -46,9 +46,7 @@ impl Team {
 
     /// The user's latest words to `member`, which no summary should stand in for.
     pub fn users_words(&self, member: &Member) -> Option<Input> {
-        let to_member = Address::Member(member.name().clone());
-        let is_meant = |mail: &&Mail| mail.from == Actor::User && mail.letter.to == to_member;
-        self.mail.iter().filter(is_meant).rfind(|mail| !member.has_unread(mail.id)).map(word_mail)
+        member.users_words.map(|mail| word_mail(self.letter(mail)))
     }
 
     fn word(&self, notice: &Notice, share: usize) -> Option<Input> {

@@ -43,9 +43,16 @@ impl Team {
 
     /// Whether the scheduler would give this unowned task to `member`, were it free.
     pub(crate) fn would_offer(&self, member: &Member, task: &Task) -> bool {
-        member.is_teammate()
-            && self.misfit(member, task).is_none()
-            && !task.declined.contains(member.name())
+        let fits = |member: &Member| {
+            member.is_teammate()
+                && self.misfit(member, task).is_none()
+                && !task.declined.contains(member.name())
+        };
+        // A check to pass suggests edits to make, so the task is kept for a member that can.
+        let is_kept_for_an_editor = || {
+            task.spec.verify.is_some() && self.roster().any(|it| it.profile.can_edit && fits(it))
+        };
+        fits(member) && (member.profile.can_edit || !is_kept_for_an_editor())
     }
 
     /// Whether the scheduler would ever give this unowned task to one of today's teammates.
@@ -102,16 +109,10 @@ impl Team {
                 let read_only = |name: &MemberName| !self.members[name].profile.can_edit;
                 let candidates = free().filter_map(|(_, members)| members.iter().find(fits));
                 let (_, name) = candidates.min_by_key(|(since, name)| (read_only(name), *since))?;
-                let needs_editor =
-                    task.spec.verify.is_some() && read_only(name) && self.an_editor_fits(task);
-                (!needs_editor).then_some((priority, name))
+                Some((priority, name))
             })
         });
         matches.min().map(|(priority, name)| (priority.task.clone(), name.clone()))
-    }
-
-    fn an_editor_fits(&self, task: &Task) -> bool {
-        self.roster().any(|m| m.profile.can_edit && self.would_offer(m, task))
     }
 }
 
