@@ -188,9 +188,11 @@ fn about_member(event: &Event) -> Option<(&MemberName, Tone, String)> {
         Event::ExchangeCutOff { member } => {
             (member, Tone::Warning, "has used up its messages, and was cut off".to_owned())
         }
-        Event::RequestDelayed { member, cause, millis } => {
-            (member, Tone::Warning, format!("tries again in {} s: {cause}", millis.div_ceil(1000)))
-        }
+        Event::RequestDelayed { member, cause, millis } => (
+            member,
+            Tone::Warning,
+            format!("tries again in {:.1} s: {cause}", *millis as f64 / 1e3),
+        ),
         _ => return None,
     })
 }

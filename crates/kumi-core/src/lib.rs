@@ -57,4 +57,4 @@ pub use spec::*;
 pub use spend::*;
 pub use task::*;
 pub use team::Team;
-pub use wording::{word_departure, word_notes};
+pub use wording::{word_notes, word_shutdown};

@@ -20,6 +20,7 @@ pub enum Notice {
     HoldEnded { task: TaskId },
     JobEnded { job: JobId, report: String, awaited: bool },
     MemberLeft { member: MemberName, urgent: bool },
+    ShutDown { member: MemberName },
     PlanToApprove { approval: ApprovalId },
     PlanAnswered { by: Actor, verdict: Verdict },
     Deadlock { waits: Vec<Wait> },
@@ -39,6 +40,7 @@ impl Notice {
             | Self::TaskFreed { urgent, .. }
             | Self::MemberLeft { urgent, .. }
             | Self::Hook { urgent, .. } => *urgent,
+            Self::ShutDown { .. } => false,
             _ => true,
         }
     }

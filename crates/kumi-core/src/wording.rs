@@ -3,8 +3,8 @@
 use std::fmt::Write as _;
 
 use crate::{
-    Actor, ApprovalId, Departure, Gate, Input, Listed, Mail, Member, Note, Notice, Question, Stage,
-    Task, TaskId, Team, Verdict, clip, limits, tagged,
+    Actor, ApprovalId, Departure, Gate, Input, Listed, Mail, Member, MemberName, Note, Notice,
+    Question, Stage, Task, TaskId, Team, Verdict, clip, limits, tagged,
 };
 
 impl Team {
@@ -68,6 +68,7 @@ impl Team {
             Notice::HoldEnded { task } => format!("Task {task} no longer holds its files."),
             Notice::JobEnded { job, report, .. } => format!("job-{job} {report}"),
             Notice::MemberLeft { member, .. } => word_departure(&self.members[member]),
+            Notice::ShutDown { member } => word_shutdown(member),
             Notice::PlanToApprove { approval } => self.word_plan(*approval),
             Notice::PlanAnswered { by, verdict } => word_verdict(by, verdict),
             Notice::Deadlock { waits } => format!(
@@ -293,15 +294,18 @@ fn word_gate_failure(task: &Task, gate: Gate, output: &str, neighbours: &[TaskId
     )
 }
 
-/// What its creator is told when a member has left.
-pub fn word_departure(member: &Member) -> String {
+fn word_departure(member: &Member) -> String {
     let name = member.name();
     match member.departure() {
         Some(Departure::Answered { text }) => tagged("result", &format!(" by=\"{name}\""), text),
-        Some(departure @ Departure::Failed { .. }) => format!("{name} {departure}"),
-        // The shape that models know from Claude Code.
-        _ => serde_json::json!({"type": "shutdown_approved", "from": name}).to_string(),
+        Some(departure) => format!("{name} {departure}"),
+        None => format!("{name} left the team, and has joined it again."),
     }
+}
+
+/// The answer to a shutdown request, in the shape that models know from Claude Code.
+pub fn word_shutdown(name: &MemberName) -> String {
+    serde_json::json!({"type": "shutdown_approved", "from": name}).to_string()
 }
 
 fn word_verdict(by: &Actor, verdict: &Verdict) -> String {

@@ -109,9 +109,7 @@ impl Faults<'_> {
             ),
             ErrorKind::Rejected => (
                 format!("{name} rejected the request"),
-                format!(
-                    "check that {model} takes tools, and its entry under providers.{name} in settings"
-                ),
+                format!("if {model} is not a model that Kumi knows, check that it takes tools"),
             ),
             ErrorKind::RateLimited => (
                 format!("{name} is limiting the rate of requests"),

@@ -111,18 +111,18 @@ impl Error {
     /// What the user can do about it.
     pub fn hint(&self) -> Option<String> {
         let hint = match self {
-            Self::Store(_) => "Check that the disk that holds Kumi's state is not full.",
-            Self::Migration(_) => "If a newer Kumi ran this team, use that version.",
-            Self::NoGit(_) => "Install git and put it on PATH.",
-            Self::NotARepository { .. } => "Run Kumi in a repository, or make one with `git init`.",
-            Self::UnknownRevision(_) => "Name a commit, a branch, or a range such as main..HEAD.",
-            Self::BadCwd(_) => "Give `cwd` as an existing folder, relative to the project's root.",
+            Self::Store(_) => "check that the disk that holds Kumi's state is not full",
+            Self::Migration(_) => "if a newer Kumi ran this team, use that version",
+            Self::NoGit(_) => "install git and put it on PATH",
+            Self::NotARepository { .. } => "run Kumi in a repository, or make one with `git init`",
+            Self::UnknownRevision(_) => "name a commit, a branch, or a range such as main..HEAD",
+            Self::BadCwd(_) => "give `cwd` as an existing folder, relative to the project's root",
             Self::LaterChanges(_) => {
-                "Undo the later task first, or see `kumi diff` and edit by hand."
+                "undo the later task first, or see `kumi diff` and edit by hand"
             }
-            Self::Entangled(_) => "The changes are in the working tree; commit them yourself.",
-            Self::TooManyFiles { .. } => "Run Kumi in a smaller folder, or add to .gitignore.",
-            Self::UnknownVersion(_) => "`kumi diff` lists the refused versions.",
+            Self::Entangled(_) => "the changes are in the working tree; commit them yourself",
+            Self::TooManyFiles { .. } => "run Kumi in a smaller folder, or add to .gitignore",
+            Self::UnknownVersion(_) => "`kumi diff` lists the refused versions",
             Self::Io { .. } | Self::Git { .. } => return None,
         };
         Some(hint.to_owned())

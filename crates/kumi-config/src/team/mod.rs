@@ -104,7 +104,12 @@ impl TeamFile {
 
     /// Parses `text`, which errors call `path`.
     pub fn parse(path: &Path, text: String) -> Result<Self, FileError> {
-        let root = Node::parse(path, &text).map_err(|error| error.showing(&text))?;
+        let root = Node::parse(path, &text).map_err(|error| {
+            let usual =
+                "a team file is YAML or JSON; check the brackets, quotes and indentation here";
+            let hint = error.hint().unwrap_or_else(|| usual.to_owned());
+            error.showing(&text).with_hint(hint)
+        })?;
         let mut file = Self { path: path.to_owned(), text, root, inputs: IndexMap::new() };
         if !matches!(file.root.value, Content::Map(_)) {
             return Err(

@@ -200,7 +200,7 @@ impl Step<'_> {
     pub fn end_grace(&mut self, name: &MemberName) {
         if self.members[name].leaving {
             self.depart(name, Departure::Stopped { reason: "on request".to_owned() });
-            self.notify_lead(Notice::MemberLeft { member: name.clone(), urgent: false });
+            self.notify_lead(Notice::ShutDown { member: name.clone() });
         }
     }
 

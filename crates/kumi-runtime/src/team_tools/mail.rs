@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use kumi_agent::{Call, Completion, Conduct, ToolError, Typed};
 use kumi_core::lenient::Scalar;
 use kumi_core::{
-    Actor, Address, Letter, MailId, Question, Refusal, Step, Verdict, word_departure, word_notes,
+    Actor, Address, Letter, MailId, Question, Refusal, Step, Verdict, word_notes, word_shutdown,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -84,9 +84,8 @@ fn follow(
         (Protocol::ShutdownRequest, Address::Member(name)) => {
             let gone =
                 !team.member(name.as_str())?.is_alive() || team.dismiss(by, name.as_str())?;
-            let member = team.member(name.as_str())?;
             Ok(if gone {
-                word_departure(member)
+                word_shutdown(name)
             } else {
                 format!("{name} will stop when its turn ends.")
             })

@@ -10,7 +10,7 @@ use kumi_config::Config;
 use kumi_core::lenient::Scalar;
 use kumi_core::{
     Actor, Approver, Departure, Kind, Listed, Member, MemberName, MemberSpec, Refusal, Step,
-    TaskSpec, TeamSpec, clip, word_departure,
+    TaskSpec, TeamSpec, clip, word_shutdown,
 };
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -300,15 +300,8 @@ impl Typed for TeamDelete {
 
 pub(super) fn disband(team: &mut Step<'_>, by: &Actor) -> Result<String, Refusal> {
     let stopped = team.disband(by)?;
-    let members = stopped
-        .iter()
-        .take(kumi_core::limits::LISTED)
-        .filter_map(|name| team.member(name.as_str()).ok());
-    Ok(members
-        .map(word_departure)
-        .chain(["All teammates are stopped.".to_owned()])
-        .collect::<Vec<_>>()
-        .join("\n"))
+    let answers = stopped.iter().take(kumi_core::limits::LISTED).map(word_shutdown);
+    Ok(answers.chain(["All teammates are stopped.".to_owned()]).collect::<Vec<_>>().join("\n"))
 }
 
 pub(super) struct TaskStop;
@@ -352,7 +345,7 @@ impl Typed for TaskStop {
                 .filter(|task| task.is_running());
             let owner = task.and_then(|task| task.owner()).filter(|_| team.member(named).is_err());
             let name = owner.map_or(named, MemberName::as_str).to_owned();
-            team.stop(&by, &name).map(|()| format!("Stopped {name}, and freed its tasks."))
+            team.stop(&by, &name).map(|()| format!("Stopped {name}."))
         }))
     }
 }
