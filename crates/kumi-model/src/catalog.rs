@@ -5,11 +5,11 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use kumi_web::{Clients, Proxies};
 
 use crate::connection::{self, Connection, Env};
 use crate::http::HttpProvider;
 use crate::info::LONG_CONTEXT_SUFFIX;
-use crate::pool::Pool;
 use crate::settings::ProviderEntry;
 use crate::{Endpoint, Error, ErrorKind, Model, ModelInfo, ProviderSettings, WireFormat};
 
@@ -51,7 +51,7 @@ impl Catalog {
     /// Reads the configuration. It contacts nothing, and succeeds when no provider is configured.
     pub fn new(env: &BTreeMap<String, String>, settings: ProviderSettings) -> Result<Self, Error> {
         let env = Env(env);
-        let pool = Arc::new(Pool::new(env));
+        let pool = Arc::new(Clients::new(Proxies::from_variables(|name| env.get(name))));
         let mut entries: IndexMap<String, (ProviderEntry, ProviderEntry)> = IndexMap::new();
         for (name, built_in) in ProviderSettings::built_in().0 {
             entries.entry(name).or_default().0 = built_in;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, future};
+use kumi_web::{Clients, root_cause};
 use reqwest::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use sse_stream::SseByteStream;
@@ -14,7 +15,6 @@ use crate::bill::Bill;
 use crate::connection::Connection;
 use crate::discovery::{self, Discovery};
 use crate::fault::{Faults, error_in, header};
-use crate::pool::{Pool, root_cause};
 use crate::wire::{self, Flow, Outgoing};
 use crate::{Error, ErrorKind, ModelInfo, Progress, Provider, Reply, Request};
 
@@ -31,7 +31,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// A server that speaks one of the wire formats.
 pub(crate) struct HttpProvider {
     connection: Connection,
-    pool: Arc<Pool>,
+    pool: Arc<Clients>,
     discovery: Discovery,
 }
 
@@ -47,13 +47,20 @@ enum Break {
 }
 
 impl HttpProvider {
-    pub(crate) fn new(connection: Connection, pool: Arc<Pool>) -> Self {
+    pub(crate) fn new(connection: Connection, pool: Arc<Clients>) -> Self {
         Self { connection, pool, discovery: Discovery::default() }
     }
 
+    fn client(&self) -> Result<reqwest::Client, Error> {
+        self.pool.get(&self.connection.base).map_err(|error| {
+            Error::new(ErrorKind::Config, format!("no connection can be set up: {error}"))
+                .with_hint("check HTTPS_PROXY, and the system's CA certificates or SSL_CERT_FILE")
+        })
+    }
+
     async fn served(&self, model: &ModelInfo) -> discovery::Served {
-        match self.pool.client(&self.connection.base) {
-            Ok(client) => self.discovery.served(client, &self.connection, &model.id).await,
+        match self.client() {
+            Ok(client) => self.discovery.served(&client, &self.connection, &model.id).await,
             Err(_) => discovery::Served::default(),
         }
     }
@@ -80,8 +87,8 @@ impl HttpProvider {
 
     /// Sends `body`, and returns the response if it is a stream.
     async fn open(&self, body: Vec<u8>, faults: &Faults<'_>) -> Result<Response, Error> {
-        let Connection { format, base, headers, idle_timeout, .. } = &self.connection;
-        let sending = (self.pool.client(base)?.post(self.connection.url(wire::path(*format))))
+        let Connection { format, headers, idle_timeout, .. } = &self.connection;
+        let sending = (self.client()?.post(self.connection.url(wire::path(*format))))
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream")
             .headers(headers.clone())

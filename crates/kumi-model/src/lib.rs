@@ -17,7 +17,6 @@ mod http;
 mod info;
 mod message;
 mod model;
-mod pool;
 mod price;
 mod provider;
 mod reply;

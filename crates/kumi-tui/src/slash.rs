@@ -1,10 +1,7 @@
 //! The built-in `/commands`. Any other text, a skill's name included, is sent to the host.
 
 use kumi_client::{Command, Tone};
-use kumi_core::{
-    Address, MemberName, MemberSpec, Origin, PermissionMode, Reset, TaskId, TaskSpec, Team,
-    TeamSpec,
-};
+use kumi_core::{Address, MemberName, MemberSpec, PermissionMode, Reset, TaskId, TeamSpec};
 use strum::{EnumMessage, IntoEnumIterator, VariantNames};
 
 use crate::app::{App, Effect, Exit, View};
@@ -126,7 +123,8 @@ impl App {
             BuiltIn::Diff => self.perform(Effect::Diff(self.task_named(given)?)),
             BuiltIn::Undo => self.confirm_undo(self.task_named(given)?),
             BuiltIn::Save => {
-                self.perform(Effect::Save(given.ok_or_else(usage)?, describe(self.team())?.into()));
+                let spec = TeamSpec::of(self.team()).ok_or("There are no teammates to save.")?;
+                self.perform(Effect::Save(given.ok_or_else(usage)?, spec.into()));
             }
             BuiltIn::Detach => self.perform(Effect::Leave(Exit::Detached)),
             BuiltIn::Quit => self.quit(),
@@ -185,26 +183,4 @@ fn spawn(argument: &str) -> Result<Command, String> {
 
 fn mode(name: &str) -> Result<PermissionMode, String> {
     name.parse().map_err(|_| format!("The modes are {}.", PermissionMode::VARIANTS.join(", ")))
-}
-
-/// The teammates and the tasks that somebody wrote, as a team file that needs no lead.
-fn describe(team: &Team) -> Result<TeamSpec, String> {
-    let teammates = team.members().filter(|member| member.is_teammate());
-    let members: Vec<_> = teammates
-        .map(|member| MemberSpec { count: None, when: None, ..member.profile.spec.clone() })
-        .collect();
-    if members.is_empty() {
-        return Err("There are no teammates to save.".to_owned());
-    }
-    let saved = |name: &MemberName| members.iter().any(|member| member.name == *name);
-    let listed =
-        |id: &TaskId| team.task(id).is_ok_and(|task| task.stage != kumi_core::Stage::Dropped);
-    let tasks = team.tasks().filter(|task| !matches!(task.origin, Origin::Review(_))).map(|task| {
-        let mut spec = TaskSpec { id: Some(task.id.clone()), ..task.spec.clone() };
-        spec.owner = spec.owner.filter(saved);
-        spec.review = spec.review.filter(saved);
-        spec.blocked_by.retain(listed);
-        TaskSpec { each: Vec::new(), rounds: None, ..spec }
-    });
-    Ok(TeamSpec { tasks: tasks.collect(), members, ..TeamSpec::default() })
 }

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use reqwest::{Client, NoProxy, Proxy, Response, redirect};
 use url::{Host, Url};
 
 use crate::Error;
 use crate::addresses::{PublicOnly, is_localhost};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// All members share one HTTP/2 connection, so a dead one must be noticed before a stream times out.
+const PING_INTERVAL: Duration = Duration::from_secs(30);
 
 /// The user's proxy settings. Not `Debug`, because a proxy's address may hold a password.
 #[derive(Clone, Default)]
@@ -21,8 +26,12 @@ pub struct Proxies {
 impl Proxies {
     /// Reads `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`, in either case.
     pub fn from_env(env: &BTreeMap<OsString, OsString>) -> Self {
-        let get =
-            |name: &str| env.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty());
+        Self::from_variables(|name| env.get(OsStr::new(name))?.to_str())
+    }
+
+    /// The same, from variables that `lookup` finds.
+    pub fn from_variables<'a>(lookup: impl Fn(&str) -> Option<&'a str>) -> Self {
+        let get = |name: &str| lookup(name).filter(|value| !value.is_empty());
         let either = |name: &str| get(name).or(get(&name.to_ascii_uppercase())).map(str::to_owned);
         Self {
             http: either("http_proxy").or(either("all_proxy")),
@@ -63,6 +72,8 @@ impl Clients {
         let mut builder = Client::builder()
             .user_agent(concat!("kumi/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(PING_INTERVAL)
             .no_proxy();
         if !https && !proxy.is_some_and(|proxy| proxy.starts_with("https:")) {
             builder = builder.tls_certs_only([]);
@@ -100,8 +111,10 @@ fn host_of(proxy: &str) -> Option<String> {
 fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => is_localhost(name),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => {
+            address.to_canonical().is_loopback() || address.is_unspecified()
+        }
         None => false,
     }
 }

@@ -7,6 +7,6 @@ mod fetch;
 mod text;
 
 pub use clients::{Clients, Proxies, read_body};
-pub use error::Error;
+pub use error::{Error, root_cause};
 pub use fetch::{Fetcher, Limits, Page};
 pub use url::Url;
