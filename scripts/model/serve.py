@@ -38,7 +38,7 @@ def server_options(model: Model, port: int) -> list[str]:
     options += ["--parallel", "1", "--ctx-size", str(model.context_tokens)]
     if model.chat_template:
         options += ["--chat-template-file", str(model.chat_template)]
-    return options
+    return [*options, *model.server_options]
 
 
 @contextmanager

@@ -20,6 +20,7 @@ class Model:
     context_tokens: int
     chat_template: Path | None = None
     caveat: str | None = None
+    server_options: tuple[str, ...] = ()
 
 
 def fetch(cache: Path) -> Model:
@@ -60,4 +61,6 @@ def smollm(cache: Path) -> Model:
         context_tokens=8192,
         chat_template=Path(__file__).with_name("tools.jinja"),
         caveat=f"{name} is too weak to do real work: such a model only shows the machinery.",
+        # Portable builds of llama.cpp convert half-precision numbers in software, which dominates a long prompt.
+        server_options=("--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"),
     )

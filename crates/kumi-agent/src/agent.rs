@@ -12,6 +12,8 @@ use crate::{Seat, Toolbox, request};
 
 /// The output limit of a request. It is modest, because the budget sets all of it aside.
 const OUTPUT_TOKENS: u32 = 16_384;
+/// In a context smaller than this, text that goes on past its limit crowds out the work.
+const SMALL_CONTEXT: u64 = 16_384;
 /// How often in a row a reply that was cut off is asked to go on, each time with twice the room.
 const CONTINUATIONS: u32 = 2;
 
@@ -71,21 +73,28 @@ pub struct Agent {
     pub(crate) outfit: Outfit,
     pub(crate) conversation: Conversation,
     pub(crate) repeats: Repeats,
-    /// The replies in a row that were cut off.
-    cut_off: Vec<String>,
+    cut_off: CutOff,
+}
+
+/// The replies in a row that were cut off.
+#[derive(Default)]
+struct CutOff {
+    count: u32,
+    /// Their text, which the reply that finishes it is added to.
+    text: String,
 }
 
 impl Agent {
     /// A member that carries on the conversation in `entries`, if that is its own.
     pub fn new(seat: Arc<Seat>, outfit: Outfit, entries: Vec<Entry>) -> Self {
         let conversation = Conversation::restore(entries, seat.serial);
-        Self { seat, outfit, conversation, repeats: Repeats::default(), cut_off: Vec::new() }
+        Self { seat, outfit, conversation, repeats: Repeats::default(), cut_off: CutOff::default() }
     }
 
     /// Takes the member's input and works until its turn ends.
     pub async fn turn(&mut self) -> Result<TurnEnd, Failure> {
         self.close_calls("The user interrupted this call. It may have run in part.");
-        self.cut_off.clear();
+        self.cut_off = CutOff::default();
         self.take_input().await?;
         // What it was woken for may have been taken back meanwhile.
         if self.seat.member(|member| member.activity != Activity::Working) {
@@ -119,10 +128,10 @@ impl Agent {
     async fn act_on_reply(&mut self) -> Result<Option<TurnEnd>, Failure> {
         let Some(reply) = self.conversation.open_reply() else { return Ok(None) };
         let (text, stop) = (reply.text(), reply.stop.clone());
-        let continues = stop == Stop::CutOff && self.cut_off.len() < CONTINUATIONS as usize;
+        let CutOff { count, text: earlier } = std::mem::take(&mut self.cut_off);
+        let continues = stop == Stop::CutOff && count < CONTINUATIONS;
         if !reply.calls().is_empty() {
-            self.cut_off =
-                if continues { vec![String::new(); self.cut_off.len() + 1] } else { Vec::new() };
+            self.cut_off.count = if continues { count + 1 } else { 0 };
             self.run_calls(&text).await?;
             let over = self.seat.journal.transact(|team| team.end_batch(&self.seat.name));
             return Ok(over.then_some(TurnEnd::HandedIn));
@@ -131,13 +140,17 @@ impl Agent {
             Stop::Refusal { explanation, category } => {
                 return Err(Failure::Declined(explanation.or(category)));
             }
-            Stop::CutOff if continues => "Your reply was cut off. Go on from where it stopped.",
+            Stop::CutOff
+                if continues && self.seat.model()?.context_window().await >= SMALL_CONTEXT =>
+            {
+                "Your reply was cut off. Go on from where it stopped."
+            }
             Stop::Pause => "Go on.",
             Stop::Done | Stop::ToolUse | Stop::CutOff => {
-                return Ok(Some(TurnEnd::Said(std::mem::take(&mut self.cut_off).concat() + &text)));
+                return Ok(Some(TurnEnd::Said(earlier + &text)));
             }
         };
-        self.cut_off.push(text);
+        self.cut_off = CutOff { count: count + 1, text: earlier + &text };
         self.record(|_| Some(Entry::Input(vec![Input::from_kumi(nudge)])));
         Ok(None)
     }
@@ -196,7 +209,10 @@ impl Agent {
                 return Err(error.into());
             }
             if compacted || self.conversation.latest_reply().is_none() {
-                return Err(Failure::Oversized(model.context_window().await));
+                return Err(match error.kind() {
+                    ErrorKind::StaleThinking => error.into(),
+                    _ => Failure::Oversized(model.context_window().await),
+                });
             }
             self.compact_rejected().await?;
             compacted = true;
@@ -205,10 +221,11 @@ impl Agent {
 
     pub(crate) fn request(&self, model: &Model, window: u64) -> Request<'_> {
         let request = self.conversation.request(self.seat.effort());
-        let wanted = OUTPUT_TOKENS << self.cut_off.len().min(CONTINUATIONS as usize);
         // In a small context, the prompt needs most of the room.
-        let share = u32::try_from(window / 8).unwrap_or(u32::MAX) << self.cut_off.len().min(1);
-        Request { max_tokens: wanted.min(share).min(model.info().max_output), ..request }
+        let usual =
+            u32::try_from(window / 16).map_or(OUTPUT_TOKENS, |share| share.min(OUTPUT_TOKENS));
+        let wanted = usual << self.cut_off.count.min(CONTINUATIONS);
+        Request { max_tokens: wanted.min(model.info().max_output), ..request }
     }
 
     /// Adds all that is new to the member to its conversation.

@@ -180,6 +180,11 @@ impl Authority {
         *policy = policy.with(Rules { allow: vec![rule], ..Rules::default() });
     }
 
+    /// Ends what [`Authority::clear_for_editing`] allowed: an approval is for one call.
+    pub(crate) fn end_clearance(&self) {
+        self.cleared.lock().clear();
+    }
+
     pub(crate) fn clear_for_editing(&self, path: &Path) {
         self.cleared.lock().insert(path.to_owned());
     }

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use kumi_journal::{Entry, ToolOutput};
 use kumi_model::ToolCall;
 
-use crate::{Agent, Completion, Conduct, Failure, Toolbox, checkpoint};
+use crate::{Agent, Completion, Conduct, EDIT_TOOLS, Failure, Toolbox, checkpoint};
 
 /// Calls of one reply that run at once.
 const CONCURRENT_CALLS: usize = 16;
@@ -77,12 +77,15 @@ impl Agent {
                 };
                 outcomes.push((call.clone(), output));
             }
-            let edit_failed = |(call, output): &(ToolCall, ToolOutput)| {
-                output.is_error && crate::EDIT_TOOLS.contains(&call.name.as_str())
-            };
-            after_failure |= acts
-                && seat.member(|it| it.profile.can_edit)
-                && outcomes.last().is_some_and(edit_failed);
+            // Work that was not done must not be handed in as if it had been.
+            let can_edit = seat.member(|member| member.profile.can_edit);
+            let is_work =
+                |tool: &str| tool == "TaskCreate" || (can_edit && EDIT_TOOLS.contains(&tool));
+            after_failure |=
+                outcomes.last().is_some_and(|(call, it)| it.is_error && is_work(&call.name));
+        }
+        if outcomes.iter().any(|(call, output)| output.is_error && call.name == "SendMessage") {
+            seat.journal.transact(|team| team.mail_bounced(&seat.name));
         }
         self.repeats.check(outcomes)
     }

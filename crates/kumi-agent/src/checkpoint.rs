@@ -73,6 +73,7 @@ pub(crate) async fn run(
     let call = Call { seat, id, tool: name, input, permit: &permit, said, after_failure };
     let completion =
         tool.call(call).await.unwrap_or_else(|ToolError(reason)| Completion::error(reason));
+    seat.authority.end_clearance();
     (completion, Some(Passed { attempt, duration: started.elapsed() }))
 }
 

@@ -176,6 +176,7 @@ impl Seat {
 
     /// Lets go of what lasts for one turn.
     pub fn end_turn(&self) {
+        self.authority.end_clearance();
         self.state.lock().borrowed = (None, None);
     }
 

@@ -23,7 +23,9 @@ impl Team {
         match event {
             Event::TermsSet { terms } => self.terms = terms.clone(),
             Event::PhaseChanged { phase } => self.phase = phase.clone(),
-            Event::Briefed { text } => self.briefing = Some(text.clone()),
+            Event::Briefed { text } => {
+                self.briefing = Some(text.clone()).filter(|it| !it.is_empty())
+            }
             Event::Warned { text } => drop(self.warnings.insert(text.clone())),
             Event::Closed => self.closed = true,
             Event::Resumed => self.restart_clocks(),
@@ -208,7 +210,9 @@ impl Team {
         let creator = profile.creator.member().map(|name| &self.members[name]);
         let depth = creator.map_or(0, |creator| creator.depth + 1);
         let mut member = Member::new(profile.clone(), depth, self.counters.events);
-        member.briefing.clone_from(&self.briefing);
+        // A subagent works for its creator, and knows no more of the team than that one does.
+        let informant = creator.filter(|_| member.is_subagent());
+        member.briefing = informant.map_or(&self.briefing, |creator| &creator.briefing).clone();
         if let Some(namesake) = self.members.get(member.name()) {
             member.account = namesake.account.clone();
             member.tasks.clone_from(&namesake.tasks);
@@ -236,7 +240,8 @@ impl Team {
             }
         }
         self.edit_member(name, |member| {
-            member.deadlocks += u8::from(matches!(notice, Notice::Deadlock { .. }));
+            let is_deadlock = matches!(notice, Notice::Deadlock { .. });
+            member.deadlocks = member.deadlocks.saturating_add(u8::from(is_deadlock));
             member.urgent |= notice.is_urgent();
             member.inbox.push(notice);
         });
@@ -387,7 +392,8 @@ impl Team {
         }
     }
 
-    pub(crate) fn id_is_taken(&self, id: &TaskId) -> bool {
+    /// Whether a task, or a set of copies, has had this id.
+    pub fn id_is_taken(&self, id: &TaskId) -> bool {
         self.tasks.contains_key(id) || self.groups.contains_key(id)
     }
 
@@ -454,7 +460,11 @@ impl Team {
         self.end(id, |task| {
             let tried = task.stage != Stage::Pending;
             let from = task.spec.owner.clone().filter(|_| tried);
-            task.handover = from.map(|from| Handover { from, reason: reason.to_owned() });
+            task.handover = from.map(|from| Handover {
+                from,
+                reason: reason.to_owned(),
+                isolated: task.attempt.isolated,
+            });
             match release {
                 Release::Declined => task.declined.extend(task.spec.owner.take()),
                 Release::Orphaned => {

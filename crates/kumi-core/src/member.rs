@@ -308,6 +308,12 @@ impl Member {
         self.departure().is_none()
     }
 
+    /// Whether it will read its inbox. A lead whose model failed does, once the team is resumed.
+    pub(crate) fn takes_mail(&self) -> bool {
+        let failed = matches!(self.departure(), Some(Departure::Failed { .. }));
+        self.is_alive() || (failed && self.name().is_lead())
+    }
+
     /// Whether it has yet to be told anything.
     pub fn is_new(&self) -> bool {
         self.roster_seen.is_none()

@@ -26,6 +26,7 @@ pub enum Notice {
     Deadlock { waits: Vec<Wait> },
     StillRunning { waits: Vec<Wait> },
     Hook { text: String, urgent: bool },
+    Bounced,
     Restarted,
     Settled { stuck: Vec<TaskId> },
 }
@@ -47,7 +48,8 @@ impl Notice {
 
     /// Whether the lead should have read it before the run ends.
     pub(crate) fn is_news(&self) -> bool {
-        self.is_urgent() || !matches!(self, Self::JobEnded { .. } | Self::Hook { .. })
+        self.is_urgent()
+            || !matches!(self, Self::JobEnded { .. } | Self::Hook { .. } | Self::ShutDown { .. })
     }
 
     /// Whether it has nothing left to say to a member that is done with the task `id`.

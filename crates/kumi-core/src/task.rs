@@ -112,6 +112,8 @@ pub struct Handover {
     pub from: MemberName,
     /// Why they no longer do.
     pub reason: String,
+    /// Whether they worked in a worktree, where their changes still are.
+    pub isolated: bool,
 }
 
 /// A piece of the team's work.
@@ -250,6 +252,15 @@ impl Task {
     /// Whether the tasks that it blocks may start, as far as it is concerned.
     pub fn is_met(&self) -> bool {
         self.excused || matches!(self.stage, Stage::Completed | Stage::Dropped)
+    }
+
+    /// All that its owner has said of it, given these `latest` words. The answer to a reminder is
+    /// often a mere "done", after the real report.
+    pub fn report_with(&self, latest: &str) -> String {
+        match self.attempt.reminded.as_deref().unwrap_or_default() {
+            first if first.contains(latest) => first.to_owned(),
+            first => format!("{first}\n\n{latest}").trim().to_owned(),
+        }
     }
 
     pub(crate) fn is_ready(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::index::Index;
 use crate::{
     Account, Actor, Approval, ApprovalId, Denial, JobId, Kind, Listed, Mail, MailId, Member,
     MemberName, Note, Origin, Phase, Refusal, Reservation, Stage, Task, TaskId, Terms, Ticket,
-    Timestamp, Wait,
+    Timestamp, Until, Wait,
 };
 
 /// A team. It changes only by [`Team::apply`], which [`Team::step`] calls for each event it makes.
@@ -238,6 +238,9 @@ impl Team {
     fn why_not_started(&self, task: &Task) -> Option<String> {
         if task.unmet > 0 {
             return Some(format!("is blocked by {}", self.unmet_blockers(task)));
+        }
+        if let Some((by, Until::TurnEnds)) = &task.withheld {
+            return Some(format!("starts when {by} ends its turn or names an owner"));
         }
         if let Some(holder) = self.overlapping_hold(task) {
             return Some(format!("changes files that task {} holds", holder.id));

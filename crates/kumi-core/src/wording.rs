@@ -79,10 +79,14 @@ impl Team {
             ),
             Notice::StillRunning { waits } => format!(
                 "Still running: {}. If you need the result, wait for it with TaskOutput; otherwise \
-                 finish without it.",
+                 finish without it.{}",
                 waits.iter().collect::<Listed>(),
+                self.last_word_counts(),
             ),
             Notice::Hook { text, .. } => return Some(Input::from_hook(text)),
+            Notice::Bounced => {
+                "A message in your last reply was not sent; its result says why.".to_owned()
+            }
             Notice::Restarted => "Kumi was restarted. Carry on where you left off.".to_owned(),
             Notice::Settled { stuck } => self.word_settled(stuck),
         };
@@ -152,7 +156,12 @@ impl Team {
             let _ = write!(text, "\n{} had this task before: {}", handover.from, handover.reason);
             if !task.changed.is_empty() {
                 let files: Listed = task.changed.iter().map(|path| path.display()).collect();
-                let _ = write!(text, "\nAlready changed for it: {files}");
+                let state = if handover.isolated {
+                    "Changed in their worktree, and not landed"
+                } else {
+                    "Already changed for it"
+                };
+                let _ = write!(text, "\n{state}: {files}");
             }
         }
         if task.reviews().is_some() {
@@ -210,7 +219,14 @@ impl Team {
         for id in stuck.iter().take(limits::LISTED) {
             let _ = write!(text, "\n{}", self.word_task_line(&self.tasks[id]));
         }
-        text
+        text + self.last_word_counts()
+    }
+
+    fn last_word_counts(&self) -> &'static str {
+        if self.terms.attended {
+            return "";
+        }
+        "\nOnly your last message is passed on, so give the whole answer, even if you gave it before."
     }
 }
 

@@ -75,12 +75,6 @@ impl ModelInfo {
         self.cost(&Usage { input_tokens, output_tokens, ..Usage::default() })
     }
 
-    /// What the cache saved on one request; nothing where writing cost more than reading saved.
-    /// For a run's net saving, compare the sums of [`Self::cost_uncached`] and [`Self::cost`].
-    pub fn cache_savings(&self, usage: &Usage) -> Money {
-        self.cost_uncached(usage).saturating_sub(self.cost(usage))
-    }
-
     /// The highest level that it takes up to `wanted`, or else its lowest.
     pub(crate) fn nearest_effort(&self, wanted: Effort) -> Option<Effort> {
         let levels = || self.efforts.iter().copied();

@@ -58,12 +58,6 @@ impl Policy {
         hidden
     }
 
-    /// Protected paths for the sandbox to bind read-only. Most of them will not exist;
-    /// [`may_change`](Self::may_change) also refuses new ones, and those in deeper folders.
-    pub fn protected_paths(&self, standing: &Standing<'_>) -> Vec<PathBuf> {
-        self.places.protected_paths(standing.root)
-    }
-
     pub(crate) fn decide_read(
         &self,
         tool: &str,

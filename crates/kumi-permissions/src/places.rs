@@ -109,38 +109,4 @@ impl Places {
                     && (writer == Writer::Tool || leads_to(GIT_CONFIGURATION)))
         })
     }
-
-    /// The protected paths at the top of each working directory, and the user's own configuration.
-    pub(crate) fn protected_paths(&self, root: &Path) -> Vec<PathBuf> {
-        let below = |folder: PathBuf, names: &'static [&str]| {
-            names.iter().map(move |name| folder.join(name))
-        };
-        let mut paths = vec![self.kumi_config.clone()];
-        paths.extend(below(self.claude_config.clone(), CONFIGURATION));
-        for directory in self.directories.iter().map(PathBuf::as_path).chain([root]) {
-            paths.extend(below(directory.to_owned(), PROTECTED));
-            paths.extend(below(directory.join(".git"), GIT_CONFIGURATION));
-            paths
-                .extend(MIXED.iter().flat_map(|mixed| below(directory.join(mixed), CONFIGURATION)));
-        }
-        paths
-    }
-}
-
-/// Case is ignored because some file systems ignore it.
-fn is_one_of(name: &OsStr, list: &[&str]) -> bool {
-    list.iter().any(|entry| name.eq_ignore_ascii_case(entry))
-}
-
-/// Removes `.` and `..` from an absolute path without looking at the disk.
-pub(crate) fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            normal.pop();
-        } else {
-            normal.push(component);
-        }
-    }
-    normal
 }

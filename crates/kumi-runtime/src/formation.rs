@@ -28,6 +28,27 @@ pub(crate) struct Formation {
     pub(crate) tasks: Vec<TaskSpec>,
 }
 
+impl Formation {
+    /// The same under other names and ids, if `team` has had these: a team file may be run twice.
+    pub(crate) fn renamed_for(self, team: &Team) -> Self {
+        let is_taken = |cast: &Cast| {
+            cast.members.iter().any(|member| team.live_member(member.name.as_str()).is_ok())
+                || cast
+                    .tasks
+                    .iter()
+                    .filter_map(|task| task.id.as_ref())
+                    .any(|id| team.id_is_taken(id))
+        };
+        let original = Cast { members: self.members, tasks: self.tasks };
+        let (mut cast, mut run) = (original.clone(), 1);
+        while is_taken(&cast) {
+            (cast, run) = (original.clone(), run + 1);
+            cast.rename(&format!("-{run}"));
+        }
+        Self { briefing: self.briefing, members: cast.members, tasks: cast.tasks }
+    }
+}
+
 /// Like [`prepare_parts`], for a team that has to be formed in one step.
 pub(crate) async fn prepare(
     setup: &Setup,

@@ -77,6 +77,10 @@ impl Setup {
             .or(role.and_then(|role| role.effort))
             .or(elder.map_or(usual_effort, |it| it.effort));
         spec.permission_mode = Some(self.mode_for(&spec, role, elder, by));
+        if *by != Actor::User && !self.options.attended {
+            // A model must not make a run wait for a user who is not there.
+            spec.require_plan = spec.require_plan.map(|_| kumi_core::Approver::Lead);
+        }
         spec.max_turns = spec.max_turns.or(role.and_then(|role| role.max_turns));
         spec.isolation = spec.isolation.or(role.and_then(|role| role.isolation));
         spec.color = spec.color.or(role.and_then(|role| role.color));

@@ -1,7 +1,9 @@
 //! Sending mail and writing notes.
 
 use super::{Step, check_text};
-use crate::{Actor, Address, Event, Letter, Mail, MailId, MemberName, Note, Refusal, Wait, limits};
+use crate::{
+    Actor, Address, Event, Letter, Mail, MailId, MemberName, Note, Notice, Refusal, Wait, limits,
+};
 
 impl Step<'_> {
     /// Sends a message.
@@ -19,7 +21,11 @@ impl Step<'_> {
                 if *from == Actor::User && self.members.contains_key(name) {
                     self.revive(name);
                 }
-                vec![self.live_member(name.as_str())?.name().clone()]
+                // Nobody should wait for the answer of a lead that is down.
+                if letter.expects_reply || !self.member(name.as_str())?.takes_mail() {
+                    self.live_member(name.as_str())?;
+                }
+                vec![name.clone()]
             }
         };
         let id = MailId(self.mail.len() as u64 + 1);
@@ -34,6 +40,14 @@ impl Step<'_> {
         }
         self.emit(Event::MailSent { mail: Mail { id, at: self.now, from: from.clone(), letter } });
         Ok(id)
+    }
+
+    /// Keeps a member that has just handed its work in from missing that a message was not sent.
+    pub fn mail_bounced(&mut self, name: &MemberName) {
+        let member = &self.members[name];
+        if member.handed_in && !name.is_lead() && !self.counters.cut_off {
+            self.notify(name, Notice::Bounced);
+        }
     }
 
     fn check_allowance(&mut self, sender: &MemberName) -> Result<(), Refusal> {

@@ -82,7 +82,7 @@ impl Step<'_> {
 
     /// Puts `notice` into the inbox of `member`, if there is such a member to read it.
     fn notify(&mut self, member: &MemberName, notice: Notice) {
-        if self.members.get(member).is_some_and(Member::is_alive) {
+        if self.members.get(member).is_some_and(Member::takes_mail) {
             self.emit(Event::Notified { member: member.clone(), notice });
         }
     }

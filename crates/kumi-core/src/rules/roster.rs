@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::{Step, check_length};
 use crate::notice::Notice;
 use crate::{
-    Activity, Actor, Departure, Event, Kind, Member, MemberName, Origin, PermissionMode, Profile,
-    Refusal, Release, Reset, Stage, TaskId, TaskSpec, Until, Wait, limits,
+    Actor, Departure, Event, Kind, Member, MemberName, Origin, PermissionMode, Profile, Refusal,
+    Release, Reset, Stage, TaskId, TaskSpec, Until, Wait, limits,
 };
 
 impl Step<'_> {
@@ -163,7 +163,7 @@ impl Step<'_> {
     /// Stops a member now, whatever it is doing, and frees its tasks.
     pub fn stop(&mut self, by: &Actor, name: &str) -> Result<(), Refusal> {
         let name = self.check_authority(by, name)?;
-        self.depart(&name, Departure::Stopped { reason: format!("by {by}") });
+        self.send_away(by, &name);
         if *by == Actor::User {
             self.notify_lead(Notice::MemberLeft { member: name, urgent: false });
         }
@@ -177,7 +177,10 @@ impl Step<'_> {
         }
         let teammates = self.everyone_but(&Actor::Member(MemberName::lead()));
         for name in &teammates {
-            self.depart(name, Departure::Stopped { reason: format!("by {by}") });
+            self.send_away(by, name);
+        }
+        if self.briefing.is_some() {
+            self.emit(Event::Briefed { text: "".into() });
         }
         Ok(teammates)
     }
@@ -187,9 +190,9 @@ impl Step<'_> {
     /// If it was not, the runtime calls [`Step::end_grace`] a little later.
     pub fn dismiss(&mut self, by: &Actor, name: &str) -> Result<bool, Refusal> {
         let member = self.check_authority(by, name)?;
-        let at_once = self.members[&member].activity == Activity::Idle;
+        let at_once = !self.members[&member].has_work();
         if at_once {
-            self.depart(&member, Departure::Stopped { reason: format!("by {by}") });
+            self.send_away(by, &member);
         } else {
             self.emit(Event::MemberDismissed { member });
         }
@@ -202,6 +205,13 @@ impl Step<'_> {
             self.depart(name, Departure::Stopped { reason: "on request".to_owned() });
             self.notify_lead(Notice::ShutDown { member: name.clone() });
         }
+    }
+
+    /// Stops a member. A model that does so may have somebody in mind for its tasks.
+    fn send_away(&mut self, by: &Actor, name: &MemberName) {
+        let tasks: Vec<_> = self.index.owned.get(name).cloned().collect();
+        self.depart(name, Departure::Stopped { reason: format!("by {by}") });
+        tasks.iter().for_each(|task| self.withhold(by, task, Until::TurnEnds));
     }
 
     fn check_authority(&self, by: &Actor, name: &str) -> Result<MemberName, Refusal> {

@@ -62,12 +62,13 @@ impl Step<'_> {
     fn wake_a_waiter(&mut self) -> bool {
         let waiters = self.index.waiters.iter().map(|name| &self.members[name]);
         let next = waiters
-            .filter(|member| member.activity == Activity::Idle && !member.is_subagent())
+            .filter(|member| member.activity == Activity::Idle)
             .min_by_key(|member| (member.name().is_lead(), member.deadlocks, member.idle_since));
         let Some(name) = next.map(|member| member.name().clone()) else { return false };
         let waits = self.end_waits(&name, |_| true);
         // One that goes straight back to waiting is left to the reminder about its open task.
-        if self.members[&name].deadlocks < limits::DEADLOCKS {
+        let member = &self.members[&name];
+        if member.deadlocks < limits::DEADLOCKS || member.is_subagent() {
             self.notify(&name, Notice::Deadlock { waits });
         }
         true
@@ -100,7 +101,9 @@ impl Step<'_> {
 
     /// Wakes the lead if it has results to read, or tasks that cannot start to hear about.
     fn report_to_lead(&mut self) -> bool {
-        let Some(lead) = self.lead().filter(|lead| lead.is_alive()) else { return false };
+        let Some(lead) = self.lead().filter(|lead| lead.activity == Activity::Idle) else {
+            return false;
+        };
         let news = lead.inbox.iter().any(Notice::is_news);
         // With a user there, tasks that a lone lead has listed are its plan, not a stall.
         let is_plan = self.terms.attended && self.counters.roster == 0;

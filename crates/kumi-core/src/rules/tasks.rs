@@ -80,7 +80,7 @@ impl Step<'_> {
     }
 
     /// Keeps a pending task from the scheduler while the model that touched it may add to it.
-    fn withhold(&mut self, by: &Actor, id: &TaskId, until: Until) {
+    pub(super) fn withhold(&mut self, by: &Actor, id: &TaskId, until: Until) {
         let Some(by) = by.member() else { return };
         let task = &self.tasks[id];
         let unchanged = task.withheld.as_ref().is_some_and(|(_, current)| {
@@ -225,9 +225,10 @@ impl Step<'_> {
                 let done = wanted == TaskStatus::Completed;
                 Ok(if done { Move::HandIn(member) } else { Move::Claim(member) })
             }
-            (TaskStatus::InProgress | TaskStatus::Completed, _) => {
-                Err(wrong_status(task, "it must be retried first, with status \"pending\""))
-            }
+            (TaskStatus::InProgress | TaskStatus::Completed, _) => Err(wrong_status(
+                task,
+                "it must be retried first: status \"pending\" gives it back to its owner, and `owner` to you or another",
+            )),
             (TaskStatus::Pending, Stage::Pending) if task.owner().is_none() => Ok(Move::Stay),
             (TaskStatus::Pending, Stage::Pending) => check_may_shape(by, task).map(|()| Move::Stay),
             (TaskStatus::Failed, _) => check_may_shape(by, task).map(|()| Move::Fail),

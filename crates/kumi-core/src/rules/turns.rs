@@ -72,7 +72,11 @@ impl Step<'_> {
                 let text = text.clone();
                 self.notify_lead(Notice::Report { from: name.clone(), text, awaited: false });
             }
-            if !waiting && !more_to_read && !self.members[name].leaving {
+            // It may be waiting for a reply that it did not ask for in so many words. Its task is
+            // then decided only once nothing else can move.
+            let task = self.current_task(&self.members[name]).map(|task| &task.attempt);
+            let has_asked = task.is_some_and(|it| it.messages > 0 && it.reminded.is_some());
+            if !waiting && !more_to_read && !has_asked && !self.members[name].leaving {
                 self.chase_open_tasks(name, &text);
             }
         }
@@ -107,11 +111,7 @@ impl Step<'_> {
                     self.emit(Event::TaskReminded { task: id.clone(), text: text.to_owned() });
                     self.notify(name, Notice::Reminder { task: id });
                 }
-                // The answer to a reminder is often a mere "done", after the real report.
-                Some(first) if first.contains(text) => self.infer(name, &id, first.to_owned()),
-                Some(first) => {
-                    self.infer(name, &id, format!("{first}\n\n{text}").trim().to_owned())
-                }
+                Some(_) => self.infer(name, &id, task.report_with(text)),
             }
         }
     }
@@ -152,7 +152,7 @@ impl Step<'_> {
         self.end_turn_waits(name);
         self.open_handed_in(name);
         self.emit(Event::TurnEnded { member: name.clone(), text: String::new() });
-        if self.is_working_on_any(name) {
+        if self.is_working_on_any(name) && (self.terms.attended || !name.is_lead()) {
             self.begin_wait(name, Wait::User);
         }
         self.end_grace(name);

@@ -121,7 +121,7 @@ fn a_long_prompt_moves_the_whole_request_to_the_dearer_tier() {
     };
     assert_eq!(haiku.cost(&usage(50_000)), usd(0.001 + 0.005 + 0.0005 + 0.0005));
     assert_eq!(haiku.cost(&usage(60_000)), usd(0.005 + 0.025 + 0.003 + 0.0025));
-    assert_eq!(haiku.cache_savings(&usage(50_000)), usd(0.0105 - 0.007));
+    assert_eq!(haiku.cost_uncached(&usage(50_000)), usd(0.0105));
     assert_eq!(haiku.worst_case(100_000, 1000), usd(0.0125 + 0.0005));
 }
 

@@ -117,9 +117,7 @@ fn only_configuration_is_protected_and_no_rule_covers_it() {
     let change = |path: &str| m.policy.may_change(&Path::new(PROJECT).join(path), &m.standing);
     assert!(change(".git/index").is_ok() && change(".claude/review/a.md").is_ok());
     assert!(change(".git/hooks/pre-commit").is_err() && change(".claude").is_err());
-    assert!(
-        m.policy.protected_paths(&m.standing).contains(&"/home/u/app/.claude/settings.json".into())
-    );
+    assert!(change(".claude/settings.json").is_err());
 }
 
 #[test]

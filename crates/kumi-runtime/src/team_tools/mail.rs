@@ -87,7 +87,7 @@ fn follow(
             Ok(if gone {
                 word_shutdown(name)
             } else {
-                format!("{name} will stop when its turn ends.")
+                format!("{name} will stop when its turn ends, or in a few seconds.")
             })
         }
         (Protocol::PlanApprovalResponse { approve, feedback }, to) => {

@@ -238,16 +238,16 @@ impl Typed for TeamCreate {
 
     async fn run(&self, team: NewTeam, call: Call<'_>) -> Result<Completion, ToolError> {
         let (setup, by) = (&self.0.setup, Actor::from(&call.seat.name));
-        let spec = match team {
-            NewTeam::Written(spec) => spec,
+        let formation::Formation { briefing, members, tasks } = match team {
+            NewTeam::Written(spec) => formation::prepare(setup, spec, Some(call)).await?,
             NewTeam::Named(Named { team, vars }) => {
                 let vars: Vec<_> =
                     vars.into_iter().map(|(name, Scalar(value))| (name, value)).collect();
-                setup.config.team_named(&team, BUILT_IN_TEAMS)?.instantiate(&vars)?
+                let spec = setup.config.team_named(&team, BUILT_IN_TEAMS)?.instantiate(&vars)?;
+                let formation = formation::prepare(setup, spec, Some(call)).await?;
+                self.0.journal.read(|team| formation.renamed_for(team))
             }
         };
-        let formation::Formation { briefing, members, tasks } =
-            formation::prepare(setup, spec, Some(call)).await?;
         vet_members(call, &members).await?;
         vet_tasks(call, &tasks).await?;
         let profiles = self.0.journal.read(|team| setup.recruit_all(team, members, &by))?;

@@ -106,15 +106,24 @@ impl Typed for TaskUpdate {
                     .into(),
             );
         }
-        let owner = owner
-            .map(|Scalar(name)| (!name.is_empty()).then(|| name.parse::<MemberName>()).transpose());
+        let named = owner.as_ref().map(|Scalar(owner)| super::member_name(owner));
+        let owner =
+            named.map(|name| (!name.is_empty()).then(|| name.parse::<MemberName>()).transpose());
+        let (owner, by) = (owner.transpose()?, Actor::from(&call.seat.name));
         let said = Some(call.said.trim().to_owned()).filter(|said| ends && !said.is_empty());
-        let (owner, result) = (owner.transpose()?, result.or(said));
-        let change =
-            TaskChange { subject, description, owner, add_blocked_by, add_blocks, status, result };
-        let by = Actor::from(&call.seat.name);
         Ok(Completion::with(move |team| {
-            let before = team.task(&task_id)?.stage.clone();
+            let task = team.task(&task_id)?;
+            let before = task.stage.clone();
+            let result = result.or_else(|| said.map(|said| task.report_with(&said)));
+            let change = TaskChange {
+                subject,
+                description,
+                owner,
+                add_blocked_by,
+                add_blocks,
+                status,
+                result,
+            };
             team.update_task(&by, &task_id, change)?;
             describe_update(team, &task_id, &before, &by)
         }))
