@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use kumi_core::{Listed, MemberName};
 use kumi_journal::Store;
@@ -15,6 +15,9 @@ use crate::error::At;
 const JOURNAL: &str = "journal.db";
 /// Locked by the team's host, and written when one starts.
 const LOCK: &str = "host.lock";
+
+const LOCK_ATTEMPTS: u32 = 50;
+const LOCK_RETRY: Duration = Duration::from_millis(20);
 
 /// The teams of one project.
 #[derive(Debug, Clone)]
@@ -145,7 +148,15 @@ impl TeamDir {
     pub fn occupy(&self) -> Result<Tenure, Error> {
         let path = self.path.join(LOCK);
         let lock = File::options().create(true).append(true).open(&path).at(&path)?;
-        match lock.try_lock() {
+        // A child that a killed host had just forked shares its lock until it has started or died.
+        let mut attempt = lock.try_lock();
+        for _ in 0..LOCK_ATTEMPTS {
+            if matches!(attempt, Err(TryLockError::WouldBlock)) {
+                std::thread::sleep(LOCK_RETRY);
+                attempt = lock.try_lock();
+            }
+        }
+        match attempt {
             Ok(()) => lock.set_modified(SystemTime::now()).at(&path).map(|()| Tenure(lock)),
             Err(TryLockError::WouldBlock) => Err(Error::Hosted(self.name.clone())),
             Err(TryLockError::Error(error)) => Err(error).at(&path),

@@ -110,3 +110,21 @@ impl Places {
         })
     }
 }
+
+/// Case is ignored because some file systems ignore it.
+fn is_one_of(name: &OsStr, list: &[&str]) -> bool {
+    list.iter().any(|entry| name.eq_ignore_ascii_case(entry))
+}
+
+/// Removes `.` and `..` from an absolute path without looking at the disk.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    normal
+}
