@@ -8,8 +8,10 @@ use crate::prompt::{Ask, Content, Prompt, Role};
 use crate::wire::{Blocks, OPENAI_EFFORTS, check_effort, check_extras, digest};
 use crate::{ToolResult, seal};
 
+pub(super) const NAMESPACE_END: &str = "--";
 const MIN_OUTPUT_TOKENS: u64 = 16;
-const OTHER_FIELDS: [&str; 12] = [
+const OTHER_FIELDS: [&str; 13] = [
+    "client_metadata",
     "store",
     "include",
     "tool_choice",
@@ -52,6 +54,26 @@ enum Tool {
         #[serde(flatten)]
         extras: Map<String, Value>,
     },
+    /// Scripts know each of its tools as `NAMESPACE--NAME`.
+    Namespace { name: String, tools: Vec<Tool> },
+}
+
+impl Tool {
+    fn offer(self, prompt: &mut Prompt, prefix: &str) -> Checked {
+        match self {
+            Self::Function { name, description, parameters: schema, extras } => {
+                check_extras(&extras, &["strict", "defer_loading"])?;
+                let (name, description) =
+                    (format!("{prefix}{name}"), description.unwrap_or_default());
+                prompt.push(Role::Preamble, Content::Tool { name, description, schema }, None);
+                Ok(())
+            }
+            Self::Namespace { name, tools } => {
+                let prefix = format!("{name}{NAMESPACE_END}");
+                tools.into_iter().try_for_each(|tool| tool.offer(prompt, &prefix))
+            }
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -121,11 +143,7 @@ pub(crate) fn read(body: Body) -> Checked<Ask> {
     require!(body.prompt_cache_key.len() <= 64, "prompt_cache_key: must be at most 64 characters");
 
     let mut prompt = Prompt::default();
-    for Tool::Function { name, description, parameters, extras } in body.tools {
-        check_extras(&extras, &["strict", "defer_loading"])?;
-        let description = description.unwrap_or_default();
-        prompt.push(Role::Preamble, Content::Tool { name, description, schema: parameters }, None);
-    }
+    body.tools.into_iter().try_for_each(|tool| tool.offer(&mut prompt, ""))?;
     if let Some(instructions) = body.instructions {
         prompt.push(Role::Preamble, Content::Text(instructions), None);
     }

@@ -33,10 +33,16 @@ fn added(answer: &Answer, index: usize) -> Value {
             "type": "message", "id": answer.id("msg", index), "role": "assistant", "status": "in_progress",
             "phase": if answer.stop == Stop::Calls { "commentary" } else { "final_answer" }, "content": [],
         }),
-        Kind::Call(name) => json!({
-            "type": "function_call", "id": answer.id("fc", index), "call_id": answer.id("call", index),
-            "name": name, "arguments": "", "status": "in_progress",
-        }),
+        Kind::Call(name) => {
+            let mut item = json!({
+                "type": "function_call", "id": answer.id("fc", index), "call_id": answer.id("call", index),
+                "name": name, "arguments": "", "status": "in_progress",
+            });
+            if let Some((namespace, name)) = name.split_once(super::read::NAMESPACE_END) {
+                (item["namespace"], item["name"]) = (namespace.into(), name.into());
+            }
+            item
+        }
     }
 }
 
