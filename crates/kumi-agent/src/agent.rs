@@ -50,6 +50,14 @@ pub enum Failure {
     /// Its instructions and first input alone fill the model's context.
     #[error("its instructions and input do not fit in the model's context of {0} tokens")]
     Oversized(u64),
+    /// It is another vendor's agent, which has failed.
+    #[error("{reason}")]
+    Outside {
+        /// What went wrong.
+        reason: String,
+        /// What the user can do about it.
+        hint: Option<String>,
+    },
 }
 
 impl Failure {
@@ -60,6 +68,7 @@ impl Failure {
             Self::Oversized(_) => {
                 Some("use a model with a larger context, or give the team less to read".into())
             }
+            Self::Outside { hint, .. } => hint.clone(),
             Self::Declined(_) | Self::Repeating(_) => None,
         }
     }

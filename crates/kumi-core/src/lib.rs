@@ -23,6 +23,7 @@
 
 mod account;
 mod apply;
+mod driver;
 mod event;
 mod graph;
 mod ids;
@@ -41,6 +42,7 @@ mod task;
 mod team;
 
 pub use account::*;
+pub use driver::Driver;
 pub use event::*;
 pub use ids::*;
 pub use limits::{Cap, Terms};

@@ -318,6 +318,11 @@ impl Member {
         matches!(self.profile.kind, Kind::Subagent { .. })
     }
 
+    /// Whether it is an agent that has connected through `kumi mcp`.
+    pub fn is_client(&self) -> bool {
+        self.profile.spec.driver == Some(crate::Driver::Client)
+    }
+
     /// Whether it works in a checkout of its own.
     pub fn is_isolated(&self) -> bool {
         self.profile.spec.isolation.is_some()

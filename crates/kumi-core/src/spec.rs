@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::lenient::{Scalar, list, optional_list};
-use crate::{MemberName, Scope, TaskId};
+use crate::{Driver, MemberName, Scope, TaskId};
 
 /// A team and its work.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +76,10 @@ pub struct MemberSpec {
     /// haiku, sonnet, opus or a model id; by default the lead's
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Another vendor's agent to run it: claude, codex, gemini, opencode, or a command that speaks ACP
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub driver: Option<Driver>,
     /// How hard the model thinks
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
@@ -129,6 +133,7 @@ impl MemberSpec {
             agent: None,
             prompt: None,
             model: None,
+            driver: None,
             effort: None,
             tools: None,
             skills: Vec::new(),

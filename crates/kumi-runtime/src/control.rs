@@ -23,7 +23,9 @@ pub(crate) async fn serve(crew: Arc<Crew>, stream: UnixStream) {
             Ok(Command::Watch { stays }) => {
                 return follow(&crew, lines, stays.then_some(stay)).await;
             }
-            Ok(_) if crew.journal.read(Team::is_closed) => Err("the team has just ended".to_owned()),
+            Ok(_) if crew.journal.read(Team::is_closed) => {
+                Err("the team has just ended".to_owned())
+            }
             Ok(command) => crew.obey(command).await,
             Err(error) => Err(format!("the host cannot read that command: {error}")),
         };

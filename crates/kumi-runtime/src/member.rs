@@ -10,6 +10,7 @@ use kumi_model::ErrorKind;
 use kumi_workspace::Exit;
 
 use crate::crew::{Crew, host_of};
+use crate::driver::Driver;
 use crate::outfit::Outfitter;
 use crate::{Cause, Error, gates};
 
@@ -57,17 +58,14 @@ async fn work(
 ) -> Result<Infallible, Trouble> {
     let (crew, journal) = (&outfitter.crew, &outfitter.crew.journal);
     let seat = slot.insert(crew.seat(name).await?).clone();
-    let is_new = seat.member(Member::is_new);
-    let owner = name.clone();
-    let entries = if is_new {
-        Vec::new()
-    } else {
-        journal.with_store(move |store| store.conversation(&owner)).await?
-    };
-    if is_new {
+    if seat.member(Member::is_client) {
+        // It takes its turns when it likes, through its connection.
+        return std::future::pending().await;
+    }
+    if seat.member(Member::is_new) {
         settle_in(crew, &seat).await?;
     }
-    let mut agent = Agent::new(seat.clone(), outfitter.outfit(&seat).await?, entries);
+    let mut driver = driver(outfitter, &seat).await?;
     crew.flush_warnings();
     loop {
         let called = journal.until(name, |_, member| {
@@ -76,7 +74,7 @@ async fn work(
         let (has_work, turns) = called.await;
         let interrupted = journal.until(name, |_, member| (member.turns != turns).then_some(()));
         let turn = async {
-            if has_work { take_turn(&mut agent, &seat).await } else { agent.tidy().await }
+            if has_work { take_turn(&mut *driver, &seat).await } else { driver.tidy().await }
         };
         tokio::select! {
             biased;
@@ -85,6 +83,16 @@ async fn work(
         }
         seat.end_turn();
     }
+}
+
+async fn driver(outfitter: &Outfitter, seat: &Arc<Seat>) -> Result<Box<dyn Driver>, Trouble> {
+    let owner = seat.name.clone();
+    let entries = if seat.member(Member::is_new) {
+        Vec::new()
+    } else {
+        seat.journal.with_store(move |store| store.conversation(&owner)).await?
+    };
+    Ok(Box::new(Agent::new(seat.clone(), outfitter.outfit(seat).await?, entries)))
 }
 
 /// What comes before a member's first request.
@@ -104,7 +112,7 @@ async fn settle_in(crew: &Crew, seat: &Seat) -> Result<(), Error> {
     Ok(())
 }
 
-async fn take_turn(agent: &mut Agent, seat: &Seat) -> Result<(), Failure> {
+async fn take_turn(agent: &mut dyn Driver, seat: &Seat) -> Result<(), Failure> {
     let mut end = if seat.member(|member| member.activity == Activity::Working) {
         agent.resume().await?
     } else {

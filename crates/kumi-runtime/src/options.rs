@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use kumi_client::Teams;
 use kumi_config::Sources;
-use kumi_core::{Cap, Effort, PermissionMode};
+use kumi_core::{Cap, Driver, Effort, PermissionMode};
 use serde::{Deserialize, Serialize};
 
 /// Where Kumi runs. The libraries read nothing of the process's surroundings but this.
@@ -65,6 +65,7 @@ impl Machine {
 pub struct Options {
     pub model: Option<String>,
     pub teammate_model: Option<String>,
+    pub driver: Option<Driver>,
     pub effort: Option<Effort>,
     pub permission_mode: Option<PermissionMode>,
     /// Each is a list of rules, as it was typed.
@@ -101,6 +102,7 @@ impl Options {
         Self {
             model: self.model.or(earlier.model),
             teammate_model: self.teammate_model.or(earlier.teammate_model),
+            driver: self.driver.or(earlier.driver),
             effort: self.effort.or(earlier.effort),
             permission_mode: self.permission_mode.or(earlier.permission_mode),
             allowed_tools: union(earlier.allowed_tools, self.allowed_tools),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::sync::Arc;
 
-use kumi_agent::{Outfit, Seat, Toolbox, mcp_tools, prompts, work_tools};
+use kumi_agent::{Outfit, Outsider, Seat, Toolbox, mcp_tools, prompts, work_tools};
 use kumi_config::Agent;
 use kumi_core::{Kind, Member, limits};
 use kumi_journal::Prefix;
@@ -41,6 +41,15 @@ impl Outfitter {
         };
         let prefix = self.intern(prefix);
         Ok(Outfit { tools, prefix, role: self.own_text(seat, &member, role).await })
+    }
+
+    /// Seats another vendor's agent, with the team tools that its MCP server offers it.
+    pub(crate) fn outsider(&self, seat: &Arc<Seat>) -> Arc<Outsider> {
+        let served = crate::team_tools::for_outsiders(seat.name.is_lead());
+        let tools = self.tools(seat, &seat.member(Member::clone));
+        let tools =
+            tools.filter(|name| name == "ExitPlanMode" || served.iter().any(|it| it.name == name));
+        Arc::new(Outsider::new(seat.clone(), tools))
     }
 
     fn intern(&self, prefix: Prefix) -> Arc<Prefix> {

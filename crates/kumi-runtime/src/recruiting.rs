@@ -8,8 +8,8 @@ use std::sync::Arc;
 use kumi_agent::EDIT_TOOLS;
 use kumi_config::{Agent, ToolAccess};
 use kumi_core::{
-    Actor, Color, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Step, Team,
-    limits,
+    Actor, Color, Driver, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Step,
+    Team, limits,
 };
 use kumi_workspace::real;
 use strum::VariantArray;
@@ -41,6 +41,7 @@ impl Setup {
             if profiles.len() + count.unwrap_or(1) > limits::MEMBERS {
                 return Err(Refusal::TooLarge { what: "members", limit: limits::MEMBERS }.into());
             }
+            spec.driver = spec.driver.or_else(|| self.options.driver.clone());
             let model = self.recruit(team, spec, Kind::Teammate, by)?;
             for number in 1..=count.unwrap_or(1) {
                 let mut profile = model.clone();
@@ -58,6 +59,27 @@ impl Setup {
     pub(crate) fn recruit(
         &self,
         team: &Team,
+        spec: MemberSpec,
+        kind: Kind,
+        by: &Actor,
+    ) -> Result<Profile, Error> {
+        if spec.driver == Some(Driver::Client) {
+            let problem = "an MCP client cannot be started: it joins with `kumi mcp --join`".into();
+            return Err(Error::Member { member: spec.name, problem });
+        }
+        self.fill_in(team, spec, kind, by)
+    }
+
+    /// The MCP client that the user has connected as `name`.
+    pub(crate) fn recruit_client(&self, team: &Team, name: MemberName) -> Result<Profile, Error> {
+        let kind = if name.is_lead() { Kind::Lead } else { Kind::Teammate };
+        let spec = MemberSpec { driver: Some(Driver::Client), ..MemberSpec::named(name) };
+        self.fill_in(team, spec, kind, &Actor::User)
+    }
+
+    fn fill_in(
+        &self,
+        team: &Team,
         mut spec: MemberSpec,
         kind: Kind,
         by: &Actor,
@@ -70,7 +92,12 @@ impl Setup {
             .flat_map(|role| &role.problems)
             .for_each(|problem| self.warn(describe(problem)));
 
-        spec.model = Some(self.model(&spec, role, elder, &kind)?);
+        // From here on, a member has a driver only if it is another vendor's, with its own model.
+        spec.driver = spec.driver.filter(|driver| *driver != Driver::Kumi);
+        if spec.driver.is_none() {
+            let elder = elder.filter(|elder| elder.driver.is_none());
+            spec.model = Some(self.model(&spec, role, elder, &kind)?);
+        }
         let usual_effort = self.options.effort.or(self.config.settings().effort);
         spec.effort = spec
             .effort
@@ -99,7 +126,7 @@ impl Setup {
 
     /// Applies the flags that were `given` to a resume to the members that are there already.
     pub(crate) fn refit(&self, team: &mut Step<'_>, given: &Options) -> Result<(), Error> {
-        let living = team.members().filter(|member| member.is_alive());
+        let living = team.members().filter(|it| it.is_alive() && it.profile.spec.driver.is_none());
         let members: Vec<_> = living.map(|member| member.profile.spec.clone()).collect();
         let usual = members
             .first()

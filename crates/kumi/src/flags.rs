@@ -35,6 +35,10 @@ struct Models {
     /// The teammates' model; by default the lead's
     #[arg(long, value_name = "MODEL")]
     teammate_model: Option<String>,
+    /// Another vendor's agent for teammates that name none: claude, codex, gemini, opencode, or a
+    /// command that speaks ACP
+    #[arg(long, value_name = "AGENT")]
+    driver: Option<String>,
     /// How hard the models think
     #[arg(long, value_parser = keyword::<Effort>())]
     effort: Option<Effort>,
@@ -177,6 +181,7 @@ impl RunFlags {
         Options {
             model: models.model.clone(),
             teammate_model: models.teammate_model.clone(),
+            driver: models.driver.clone().map(Into::into),
             effort: models.effort,
             permission_mode: permissions.permission_mode.or(bypass),
             allowed_tools: permissions.allowed_tools.clone(),

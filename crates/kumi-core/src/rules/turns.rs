@@ -23,6 +23,17 @@ impl Step<'_> {
         input
     }
 
+    /// Starts the turn of an idle member that acts unbidden, and hands it all that it has not seen.
+    pub fn begin_turn(&mut self, name: &MemberName) -> Vec<Input> {
+        let member = &self.members[name];
+        if member.activity != Activity::Idle {
+            return Vec::new();
+        }
+        let input = self.unread(member);
+        self.emit(Event::Delivered { member: name.clone() });
+        input
+    }
+
     /// Notes that all the calls of a reply have run, and says whether that ends the turn.
     pub fn end_batch(&mut self, name: &MemberName) -> bool {
         let member = &self.members[name];

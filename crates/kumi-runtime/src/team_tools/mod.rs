@@ -8,7 +8,8 @@ mod vetting;
 
 use std::sync::Arc;
 
-use kumi_agent::Toolbox;
+use kumi_agent::{Toolbox, Typed, definition};
+use kumi_model::ToolDef;
 pub(crate) use members::team_listing;
 pub(crate) use skill::{Forked, fork};
 
@@ -39,6 +40,32 @@ impl TeamTools {
             .with(members::TeamDelete);
         Self { work, team }
     }
+}
+
+/// The tools that Kumi serves another vendor's agent, which has its own for work and for the user.
+///
+/// They can be listed before there is a team.
+pub(crate) fn for_outsiders(leads: bool) -> Vec<ToolDef> {
+    fn of<T: Typed>() -> ToolDef {
+        definition::<T::Input>(T::NAME)
+    }
+    let mut tools = vec![
+        of::<tasks::TaskUpdate>(),
+        of::<tasks::TaskCreate>(),
+        of::<tasks::TaskGet>(),
+        of::<tasks::TaskList>(),
+        of::<mail::SendMessage>(),
+        of::<mail::Note>(),
+    ];
+    if leads {
+        tools.extend([
+            of::<members::TeamCreate>(),
+            of::<members::Agent>(),
+            of::<members::TaskStop>(),
+            of::<members::TeamDelete>(),
+        ]);
+    }
+    tools
 }
 
 /// Reads `fields` as a `T`, less those that are `ignored` or null.

@@ -1,7 +1,7 @@
 //! Checks what a model asks Kumi to run or write later as if the model did it now, itself.
 
 use kumi_agent::{Call, Intent, ToolError};
-use kumi_core::{MemberSpec, TaskSpec};
+use kumi_core::{Driver, MemberSpec, TaskSpec};
 use kumi_hooks::{Event, HookEvent};
 
 pub(super) async fn vet_tasks(call: Call<'_>, specs: &[TaskSpec]) -> Result<(), ToolError> {
@@ -10,7 +10,7 @@ pub(super) async fn vet_tasks(call: Call<'_>, specs: &[TaskSpec]) -> Result<(), 
     let commands: indexmap::IndexSet<_> =
         specs.iter().filter_map(|spec| spec.verify.as_deref()).collect();
     for command in commands {
-        vet_command(call, "verify", command).await?;
+        vet_command(call, "verify", command, false).await?;
     }
     for path in specs.iter().filter_map(|spec| spec.output.as_ref()) {
         let refused = |why| format!("`output: {}` is refused. {why}", path.display());
@@ -36,7 +36,11 @@ pub(super) async fn vet_members(call: Call<'_>, specs: &[MemberSpec]) -> Result<
             call.seat.authorize(call.id, "Agent", Intent::Agent(agent_type(spec))).await?;
         }
         if let Some(command) = &spec.setup {
-            vet_command(call, "setup", command).await?;
+            vet_command(call, "setup", command, false).await?;
+        }
+        // An outside agent has to reach its provider, so no sandbox can vouch for it.
+        if let Some(Driver::Acp(command)) = &spec.driver {
+            vet_command(call, "driver", command, true).await?;
         }
     }
     Ok(())
@@ -46,8 +50,13 @@ pub(super) fn agent_type(spec: &MemberSpec) -> String {
     spec.agent.clone().unwrap_or_else(|| "general-purpose".to_owned())
 }
 
-async fn vet_command(call: Call<'_>, field: &str, command: &str) -> Result<(), ToolError> {
-    let intent = Intent::Run { command: command.to_owned(), network: false };
+async fn vet_command(
+    call: Call<'_>,
+    field: &str,
+    command: &str,
+    network: bool,
+) -> Result<(), ToolError> {
+    let intent = Intent::Run { command: command.to_owned(), network };
     let permit = call.seat.authorize(call.id, "Bash", intent).await;
     permit.map(drop).map_err(|why| format!("`{field}: {command}` is refused. {why}").into())
 }

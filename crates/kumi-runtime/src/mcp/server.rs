@@ -1,0 +1,225 @@
+//! Serves one member's team tools over a byte stream.
+//!
+//! The stream is bound to that member: nothing sent on it can speak for another, or for the user.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use kumi_agent::Outsider;
+use kumi_client::COMMAND_BYTES;
+use kumi_core::{Input, Member, Team};
+use kumi_journal::ToolOutput;
+use kumi_model::{ToolCall, ToolDef};
+use parking_lot::Mutex;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
+    ContentBlock, Implementation, ListToolsResult, PaginatedRequestParams, RequestId,
+    ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::OnceCell;
+use tokio_util::io::InspectReader;
+use tokio_util::sync::CancellationToken;
+
+use super::wait;
+
+/// How many of the latest results a client can still cancel without losing the mail in them.
+const RECALLABLE: usize = 16;
+
+type Admit = dyn Fn() -> BoxFuture<'static, Result<Arc<Outsider>, String>> + Send + Sync;
+
+/// The MCP server of one member.
+pub(crate) struct Server {
+    instructions: Option<String>,
+    tools: Vec<ToolDef>,
+    admit: Box<Admit>,
+    member: OnceCell<Arc<Outsider>>,
+    /// The input that went out with the latest results.
+    sent: Mutex<VecDeque<(RequestId, Vec<Input>)>>,
+    /// Fires when the client has closed its side, or the server is told to end.
+    closing: CancellationToken,
+}
+
+impl Server {
+    /// The server of a member that is in the team, and that Kumi prompts by other means.
+    pub(crate) fn seated(member: Arc<Outsider>) -> Self {
+        let tools = member.tools.definitions().cloned().collect();
+        Self::new(None, tools, move || Box::pin(std::future::ready(Ok(member.clone()))))
+    }
+
+    /// A server whose member is found by `admit`, at each call until that succeeds.
+    pub(super) fn new(
+        instructions: Option<String>,
+        tools: Vec<ToolDef>,
+        admit: impl Fn() -> BoxFuture<'static, Result<Arc<Outsider>, String>> + Send + Sync + 'static,
+    ) -> Self {
+        let (member, sent, closing) = Default::default();
+        Self { instructions, tools, admit: Box::new(admit), member, sent, closing }
+    }
+
+    /// Answers the client until it leaves, or until `end` fires. Dropping the future hangs up.
+    pub(crate) async fn serve(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+        end: impl Future<Output = ()>,
+    ) {
+        let closing = self.closing.clone();
+        let _hang_up = closing.clone().drop_guard();
+        let at_eof = closing.clone();
+        let input = InspectReader::new(input, move |read: &[u8]| {
+            if read.is_empty() {
+                at_eof.cancel();
+            }
+        });
+        let transport =
+            AsyncRwTransport::new_server(input, output).with_max_line_length(COMMAND_BYTES);
+        let stop = CancellationToken::new();
+        let served = async {
+            // A client that fails the handshake has been answered, and there is nobody else to tell.
+            if let Ok(service) = self.serve_with_ct(transport, stop.clone()).await {
+                drop(service.waiting().await);
+            }
+        };
+        let ended = async {
+            end.await;
+            closing.cancel();
+            stop.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = served => {}
+            () = ended => {}
+        }
+    }
+
+    /// What a call came to, and the input that goes out with it.
+    async fn answer(
+        &self,
+        member: &Outsider,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> (ToolOutput, Vec<Input>) {
+        let is_client = member.seat.member(Member::is_client);
+        let (name, mut input) = (request.name.into_owned(), request.arguments.unwrap_or_default());
+        if is_client && name == wait::NAME {
+            return wait::wait(member, input.into(), context, &self.closing).await;
+        }
+        if is_client {
+            member.begin_turn();
+        }
+        if name == "Agent" {
+            // No client would wait as long as a subagent can take.
+            input.insert("run_in_background".to_owned(), Value::Bool(true));
+        }
+        let id = format!("mcp_{:016x}", fastrand::u64(..));
+        let output = member.call(ToolCall { id, name, input: Ok(input.into()) }).await;
+        if member.is_working() {
+            return (output, member.take_input().await);
+        }
+        let next = if is_client { "Call Wait." } else { "End your reply now." };
+        let content =
+            [output.content, ToolOutput::ok(format!("Your turn is over. {next}")).content];
+        (ToolOutput { content: content.concat(), ..output }, Vec::new())
+    }
+
+    fn remember(&self, request: &RequestId, inputs: &[Input]) {
+        let mut sent = self.sent.lock();
+        if sent.len() == RECALLABLE {
+            sent.pop_front();
+        }
+        sent.push_back((request.clone(), inputs.to_vec()));
+    }
+
+    /// A client ignores the result of a call that it has cancelled, even one that is on its way.
+    fn recall(&self, request: &RequestId) {
+        let mut sent = self.sent.lock();
+        let found = sent.iter().position(|(id, _)| id == request).and_then(|at| sent.remove(at));
+        if let Some(((_, inputs), member)) = found.zip(self.member.get()) {
+            member.put_back(inputs);
+        }
+    }
+}
+
+/// Why `member` can do nothing more, if it cannot.
+pub(super) fn why_out(member: &Outsider) -> Option<String> {
+    let seat = &member.seat;
+    if seat.journal.read(Team::is_closed) {
+        let team = &seat.commons.team;
+        return Some(format!("Team {team} has ended, or was suspended."));
+    }
+    seat.member(|now| match now.departure() {
+        _ if now.serial != seat.serial => Some("You are no longer in the team.".to_owned()),
+        departure => departure.map(|why| format!("You are no longer in the team: {why}.")),
+    })
+}
+
+fn result(output: &ToolOutput, inputs: &[Input]) -> CallToolResponse {
+    let texts = std::iter::once(output.text()).chain(inputs.iter().map(|input| input.text.clone()));
+    let text = texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+    let content = vec![ContentBlock::text(text)];
+    if output.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
+        .into()
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("kumi", env!("CARGO_PKG_VERSION")));
+        info.instructions.clone_from(&self.instructions);
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.tools.iter().cloned().map(|ToolDef { name, description, schema }| {
+            Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
+        });
+        Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let member = self.member.get_or_try_init(&self.admit).await;
+        let member = match member.and_then(|member| why_out(member).map_or(Ok(member), Err)) {
+            Ok(member) => member,
+            Err(reason) => return Ok(result(&ToolOutput::error(reason), &[])),
+        };
+        let (output, inputs) = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => {
+                let reason = why_out(member).unwrap_or("The call was cancelled.".to_owned());
+                return Ok(result(&ToolOutput::ok(reason), &[]));
+            }
+            answer = self.answer(member, request, &context) => answer,
+        };
+        if !inputs.is_empty() {
+            self.remember(&context.id, &inputs);
+        }
+        tokio::select! {
+            biased;
+            () = context.ct.cancelled() => self.recall(&context.id),
+            () = member.seat.journal.sync() => {}
+        }
+        Ok(result(&output, &inputs))
+    }
+
+    async fn on_cancelled(
+        &self,
+        cancelled: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        cancelled.request_id.iter().for_each(|request| self.recall(request));
+    }
+}
