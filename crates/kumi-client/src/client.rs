@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::{SinkExt, StreamExt};
+use kumi_core::MemberName;
 use kumi_journal::{Commit, Update};
 use serde::de::DeserializeOwned;
 use tokio::net::UnixStream;
@@ -59,6 +60,12 @@ impl Client {
         let history = self.team.store()?.history()?;
         let position = history.position;
         Ok((history, Watch { client: self, position }))
+    }
+
+    /// Turns the connection into the MCP stream of a teammate called `name`.
+    pub async fn join(mut self, name: MemberName) -> Result<UnixStream, Error> {
+        self.send(&Command::Join { name }).await?;
+        Ok(self.lines.into_inner())
     }
 
     async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {

@@ -9,7 +9,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use kumi_core::{Address, ApprovalId, Cap, MemberSpec, PermissionMode, Reset, Verdict};
+use kumi_core::{Address, ApprovalId, Cap, MemberName, MemberSpec, PermissionMode, Reset, Verdict};
 use serde::{Deserialize, Serialize};
 use tokio::net::{UnixListener, UnixStream};
 
@@ -48,6 +48,8 @@ pub enum Command {
     Suspend,
     /// Follows the team. A viewer that `stays` keeps the host up when there is nothing to do.
     Watch { stays: bool },
+    /// Gives up the user's powers: after the response, the connection is this teammate's MCP stream.
+    Join { name: MemberName },
 }
 
 /// What came of a command: a sentence for the user either way. A success is on disk.

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use kumi_core::{
-    Account, Approval, Denial, Departure, Member, MemberName, MemberStatus, Phase, Stage, Task,
-    TaskId, TaskStatus, Team, Usage,
+    Account, Approval, Denial, Departure, Driver, Member, MemberName, MemberStatus, Phase, Stage,
+    Task, TaskId, TaskStatus, Team, Usage,
 };
 use serde::Serialize;
 
@@ -82,6 +82,12 @@ pub struct MemberSummary {
     pub provider: String,
     /// Its agent type.
     pub agent: Option<String>,
+    /// The other vendor's agent that runs it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Driver>,
+    /// Which of `usage` and `cost_usd` that agent has not reported.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<&'static str>,
     /// What it has used.
     #[serde(flatten)]
     pub spend: Spend,
@@ -118,6 +124,14 @@ impl From<&Account> for Spend {
     fn from(account: &Account) -> Self {
         let (cost_usd, cache_savings_usd) = (account.cost.usd(), account.saved().usd());
         Self { requests: account.requests, usage: account.usage, cost_usd, cache_savings_usd }
+    }
+}
+
+impl Spend {
+    /// The fields that stand at zero only because `member` does not report them.
+    pub fn unknown(member: &Member) -> Vec<&'static str> {
+        let usage = member.has_unknown_usage().then_some("usage");
+        usage.into_iter().chain(member.has_unknown_cost().then_some("cost_usd")).collect()
     }
 }
 
@@ -178,6 +192,8 @@ fn summarize_member(team: &Team, member: &Member, live: bool) -> MemberSummary {
         model: model.to_owned(),
         provider: provider.to_owned(),
         agent: spec.agent.clone(),
+        driver: spec.driver.clone(),
+        unknown: Spend::unknown(member),
         spend: (&member.account).into(),
     }
 }

@@ -142,7 +142,8 @@ impl Catalog {
         self.providers().next().ok_or_else(|| {
             Error::new(ErrorKind::NotConfigured, "no model provider is configured").with_hint(
                 "set ANTHROPIC_API_KEY or OPENAI_API_KEY, or set KUMI_LOCAL_URL to a local server \
-                 such as http://localhost:11434; a chat subscription cannot be used",
+                 such as http://localhost:11434; with no API key, let a coding agent that you have do \
+                 the work: see `kumi mcp --help` and --driver",
             )
         })
     }

@@ -63,7 +63,10 @@ impl Crew {
                 team.renew_terms(Terms { run, member, task, ..terms });
                 "The new limits hold.".to_owned()
             }
-            Command::Send { .. } | Command::Suspend | Command::Watch { .. } => String::new(),
+            Command::Send { .. }
+            | Command::Suspend
+            | Command::Watch { .. }
+            | Command::Join { .. } => String::new(),
         })
     }
 

@@ -10,6 +10,7 @@ use tokio::net::UnixStream;
 use tokio_util::codec::{Framed, LinesCodec};
 
 use crate::crew::{Crew, Stay};
+use crate::mcp;
 
 type Lines = Framed<UnixStream, LinesCodec>;
 
@@ -26,6 +27,14 @@ pub(crate) async fn serve(crew: Arc<Crew>, stream: UnixStream) {
             Ok(_) if crew.journal.read(Team::is_closed) => {
                 Err("the team has just ended".to_owned())
             }
+            Ok(Command::Join { name }) => match crew.may_join(&name) {
+                Ok(()) => {
+                    drop(stay);
+                    send(&mut lines, &Response::Ok(String::new())).await;
+                    return mcp::serve_joiner(&crew, name, lines.into_inner()).await;
+                }
+                Err(refusal) => Err(refusal.to_string()),
+            },
             Ok(command) => crew.obey(command).await,
             Err(error) => Err(format!("the host cannot read that command: {error}")),
         };

@@ -13,6 +13,7 @@ use kumi_web::{Fetcher, Proxies};
 use kumi_workspace::{Access, real};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell, watch};
+use tokio_util::task::TaskTracker;
 
 use crate::setup::{Setup, describe};
 use crate::{Cause, Error};
@@ -32,6 +33,8 @@ pub(crate) struct Crew {
     /// The requests that had been answered when this host began.
     pub(crate) inherited_requests: u64,
     pub(crate) stays: watch::Sender<usize>,
+    /// The connections of the MCP clients that have joined.
+    pub(crate) joiners: TaskTracker,
     halt: (Mutex<Option<Cause>>, Notify),
 }
 
@@ -83,6 +86,7 @@ impl Crew {
             landing: tokio::sync::Mutex::default(),
             verified: Mutex::default(),
             stays: watch::Sender::new(0),
+            joiners: TaskTracker::new(),
             halt: Default::default(),
         }
     }

@@ -64,7 +64,7 @@ impl Draft {
         let mut spec =
             file.as_ref().map_or(Ok(TeamSpec::default()), |file| file.instantiate(&vars))?;
         spec.context.retain(gathers);
-        let has_lead = file.is_none() || launch.prompt.is_some();
+        let has_lead = file.is_none() || launch.prompt.is_some() || setup.options.client_leads;
         let stem =
             file.as_ref().and_then(|file| file.path().file_stem()?.to_str()).unwrap_or("team");
         let draft = Self::from_spec(setup, spec, has_lead, stem.to_owned()).await;

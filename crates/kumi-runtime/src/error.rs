@@ -21,6 +21,8 @@ pub enum Error {
     NoWork,
     #[error("team {0} was stopped before it began")]
     NeverBegan(String),
+    #[error("the team has a lead of its own")]
+    HasLead,
     #[error("the settings forbid bypassPermissions")]
     BypassDisabled,
     #[error("{member}: {problem}")]
@@ -76,6 +78,7 @@ impl Error {
                 "list some under `members`, or give a PROMPT so that there is a lead"
             }
             Self::NoWork => "list some under `tasks`, or give a PROMPT so that there is a lead",
+            Self::HasLead => "carry it on with `kumi resume`, and join it with `kumi mcp --join`",
             Self::NeverBegan(_) => "start it again",
             Self::BypassDisabled => {
                 "use --permission-mode acceptEdits, with --allowedTools for the rest"

@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kumi_client::{Listener, TeamDir, Tenure};
 use kumi_config::Config;
@@ -11,12 +12,16 @@ use kumi_journal::{Clock, Commit, Journal, Store};
 use kumi_workspace::{Leftover, Project};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 use crate::crew::{Crew, Stay};
 use crate::draft::Draft;
 use crate::scribe::Scribe;
 use crate::setup::Setup;
 use crate::{Cause, Error, Launch, Machine, Options, control, session};
+
+/// How long the clients that have joined get to hear that the team has ended.
+const FAREWELL: Duration = Duration::from_secs(1);
 
 /// How a team was launched, which a resume starts from.
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,7 +34,7 @@ struct Charter {
 
 /// The one process that runs a team.
 pub struct Host {
-    crew: Arc<Crew>,
+    pub(crate) crew: Arc<Crew>,
     dir: TeamDir,
     listener: Listener,
     /// `startup` or `resume`, as hooks know it.
@@ -100,9 +105,7 @@ impl Host {
             team.set_terms(setup.terms());
             team.resume();
             setup.refit(team, &given)?;
-            if prompt.is_some() && team.lead().is_none() {
-                team.spawn(setup.recruit_lead()?)?;
-            }
+            setup.reseat(team, prompt.is_some())?;
             Ok::<_, Error>(team.mail().iter().any(|mail| mail.from == Actor::User))
         })?;
         host.source = "resume";
@@ -170,6 +173,8 @@ impl Host {
             cause = session::run(crew, self.source, self.prompt.clone(), &mut observe) => cause,
             never = async { tokio::join!(serve, signalled, scribe.keep_current()); pending().await } => never,
         };
+        crew.joiners.close();
+        drop(timeout(FAREWELL, crew.joiners.wait()).await);
         crew.end_programs().await;
         let leftovers = crew.commons.site.close().await;
         let cause = match (cause, scribe.finish().await) {

@@ -30,6 +30,7 @@ pub use dispatch::Cause;
 pub use draft::{Preview, preview};
 pub use error::Error;
 pub use host::{Ending, Host};
+pub use mcp::{Following, Lead};
 pub use options::{Launch, Machine, Options};
 
 /// The team files that are part of Kumi, by name. They are ordinary ones, with no help from Rust.

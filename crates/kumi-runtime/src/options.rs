@@ -88,6 +88,9 @@ pub struct Options {
     /// Whether a user is there to answer, in the UI or with `kumi approve`. It is never kept.
     #[serde(skip)]
     pub attended: bool,
+    /// Whether the lead is an MCP client. It is never kept.
+    #[serde(skip)]
+    pub client_leads: bool,
 }
 
 impl Options {
@@ -120,6 +123,7 @@ impl Options {
             trust: self.trust || earlier.trust,
             bare: self.bare || earlier.bare,
             attended: self.attended,
+            client_leads: self.client_leads,
         }
     }
 }

@@ -20,6 +20,9 @@ use crate::{Error, Options};
 impl Setup {
     /// The lead.
     pub(crate) fn recruit_lead(&self) -> Result<Profile, Error> {
+        if self.options.client_leads {
+            return self.recruit_client(&Team::default(), MemberName::lead());
+        }
         let spec = MemberSpec {
             agent: self.config.settings().agent.clone(),
             model: self.options.model.clone(),

@@ -55,6 +55,9 @@ enum Command {
     Resume(resume::Args),
     /// Open the terminal UI on a running team
     Attach(attach::Args),
+    /// Let your own coding agent lead or join a team, as its MCP server
+    #[command(after_help = mcp::EXAMPLES)]
+    Mcp(mcp::Args),
 
     /// List this project's teams, the latest first
     Ls(ls::Args),
@@ -125,6 +128,7 @@ impl Command {
             Self::Debate(args) => args.run(machine).await,
             Self::Resume(args) => args.run(machine).await,
             Self::Attach(args) => args.run(machine).await,
+            Self::Mcp(args) => args.run(machine).await,
             Self::Ls(args) => args.run(machine),
             Self::Status(args) => args.run(machine),
             Self::Tasks(args) => args.run(machine),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use kumi_agent::Outsider;
 use kumi_client::COMMAND_BYTES;
-use kumi_core::{Input, Member, Team};
+use kumi_core::{Actor, Input, Member, Team, tagged};
 use kumi_journal::ToolOutput;
 use kumi_model::{ToolCall, ToolDef};
 use parking_lot::Mutex;
@@ -160,7 +160,12 @@ pub(super) fn why_out(member: &Outsider) -> Option<String> {
 }
 
 fn result(output: &ToolOutput, inputs: &[Input]) -> CallToolResponse {
-    let texts = std::iter::once(output.text()).chain(inputs.iter().map(|input| input.text.clone()));
+    // Among tool output the user's words need a label too, and this is one that no other text can forge.
+    let label = |input: &Input| match input.from {
+        Some(Actor::User) => tagged("message", r#" from="the user""#, &input.text),
+        _ => input.text.clone(),
+    };
+    let texts = std::iter::once(output.text()).chain(inputs.iter().map(label));
     let text = texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
     let content = vec![ContentBlock::text(text)];
     if output.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }

@@ -39,7 +39,7 @@ pub(crate) struct NewTeam {
     team_name: Option<String>,
     /// Print the members, tasks, scopes and ceiling, and make no request
     #[arg(long, conflicts_with = "detach")]
-    dry_run: bool,
+    pub(crate) dry_run: bool,
     #[command(flatten)]
     pub(crate) flags: RunFlags,
 }

@@ -1,5 +1,6 @@
 //! Hosts a team with no UI, from its start to its exit status.
 
+pub(crate) mod client;
 pub(crate) mod detach;
 mod outcome;
 mod preview;
