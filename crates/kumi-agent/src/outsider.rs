@@ -18,7 +18,7 @@ pub struct Outsider {
     pub tools: Toolbox,
     /// Input that has left the member's inbox, but has not reached the agent.
     unsent: watch::Sender<Vec<Input>>,
-    /// Held for a call, so that in the conversation each result follows its call.
+    /// Held for a call, so that calls that come at once run in order, and within a turn.
     calling: Mutex<()>,
 }
 
@@ -74,8 +74,14 @@ impl Outsider {
         }
     }
 
+    /// Ends the member's turn without a word, once the calls that it has begun are done.
+    pub async fn end_turn(&self) {
+        let _calling = self.calling.lock().await;
+        self.seat.journal.transact(|team| team.end_turn(&self.seat.name, ""));
+    }
+
     /// Starts a turn that nothing in the team has called for, unless the member is in one.
-    pub fn begin_turn(&self) {
+    fn begin_turn(&self) {
         let inputs = self.seat.journal.transact(|transaction| {
             let inputs = transaction.begin_turn(&self.seat.name);
             if !inputs.is_empty() {
@@ -86,17 +92,24 @@ impl Outsider {
         self.unsent.send_modify(|unsent| unsent.extend(inputs));
     }
 
-    /// Runs a call as a batch of its own, which may end the member's turn.
+    /// Runs a call. A client's is a batch of its own, which starts its turn and may end it.
+    /// For an agent that Kumi prompts, the batch ends with its answer.
     pub async fn call(&self, call: ToolCall) -> ToolOutput {
         let _calling = self.calling.lock().await;
         let (seat, id) = (&*self.seat, call.id.clone());
+        let is_client = seat.member(Member::is_client);
+        if is_client {
+            self.begin_turn();
+        }
         let reply = Reply::new("", vec![call.clone()], Stop::ToolUse, Usage::default());
         let (completion, passed) = checkpoint::run(seat, &self.tools, &call, "", false).await;
         let output = seat.journal.transact(|transaction| {
             let output = (completion.0)(transaction);
             transaction.append(&seat.name, Entry::Reply(reply));
             transaction.append(&seat.name, Entry::Result { call: id, output: output.clone() });
-            transaction.end_batch(&seat.name);
+            if is_client {
+                transaction.end_batch(&seat.name);
+            }
             output
         });
         match passed {

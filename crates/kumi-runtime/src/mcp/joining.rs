@@ -6,6 +6,7 @@ use kumi_core::{MemberName, Refusal, Team};
 use tokio::net::UnixStream;
 
 use super::clients;
+use super::wait::next_commit;
 use crate::Error;
 use crate::crew::Crew;
 
@@ -56,6 +57,6 @@ fn join(crew: &Crew, name: &MemberName) -> Result<u64, Error> {
 async fn closed(crew: &Crew) {
     let mut updates = crew.journal.subscribe();
     while !crew.journal.read(Team::is_closed) {
-        drop(updates.recv().await);
+        next_commit(&mut updates).await;
     }
 }

@@ -110,9 +110,6 @@ impl Server {
         if is_client && name == wait::NAME {
             return wait::wait(member, input.into(), context, &self.closing).await;
         }
-        if is_client {
-            member.begin_turn();
-        }
         if name == "Agent" {
             // No client would wait as long as a subagent can take.
             input.insert("run_in_background".to_owned(), Value::Bool(true));
@@ -225,6 +222,9 @@ impl ServerHandler for Server {
         cancelled: CancelledNotificationParam,
         _: NotificationContext<RoleServer>,
     ) {
-        cancelled.request_id.iter().for_each(|request| self.recall(request));
+        // opencode cancels every call once it has read the result.
+        if self.member.get().is_some_and(|member| member.seat.member(Member::is_client)) {
+            cancelled.request_id.iter().for_each(|request| self.recall(request));
+        }
     }
 }

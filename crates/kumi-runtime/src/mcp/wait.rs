@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use kumi_agent::Outsider;
 use kumi_core::{Input, Phase, Team};
-use kumi_journal::ToolOutput;
+use kumi_journal::{ToolOutput, Update};
 use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::sync::broadcast::Receiver;
 use tokio::time::{interval, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -66,8 +67,8 @@ async fn rest(member: &Outsider) -> Result<Vec<Input>, String> {
         if let Some(reason) = why_out(member) {
             return Err(reason);
         }
-        // A call that the client made beside this one has begun a turn, so this is no one-off.
-        seat.journal.transact(|team| team.end_turn(&seat.name, ""));
+        // Each time round, because a call that the client makes beside this one starts a turn.
+        member.end_turn().await;
         let inputs = member.take_input().await;
         if !inputs.is_empty() {
             return Ok(inputs);
@@ -77,17 +78,20 @@ async fn rest(member: &Outsider) -> Result<Vec<Input>, String> {
         }
         tokio::select! {
             () = member.called() => {}
-            _ = updates.recv() => {}
+            () = next_commit(&mut updates) => {}
         }
     }
+}
+
+/// Waits until the team may have changed.
+pub(super) async fn next_commit(updates: &mut Receiver<Update>) {
+    while let Ok(Update::Live(..)) = updates.recv().await {}
 }
 
 /// Why the lead would wait in vain, if it would.
 fn standstill(team: &Team) -> Option<String> {
     match team.phase() {
-        Phase::Settled => {
-            Some(format!("The team has settled: nothing is running.\n{}", team.word_task_list()))
-        }
+        Phase::Settled => Some(format!("Nobody is working now.\n{}", team.word_task_list())),
         Phase::Paused(limit) => {
             Some(format!("The team is paused: {limit}. Only the user can raise the limit."))
         }

@@ -71,6 +71,7 @@ impl JsonSchema for Hire {
                 "name": {"type": "string"},
                 "subagent_type": {"type": "string"},
                 "model": {"type": "string", "description": "haiku, sonnet or opus; by default yours"},
+                "driver": {"type": "string", "description": "Only if the user asks: claude, codex, gemini or opencode"},
             },
             "required": ["prompt"],
         })
@@ -101,15 +102,29 @@ impl Typed for Agent {
         let (crew, by) = (&self.0, Actor::from(&call.seat.name));
         vet_members(call, std::slice::from_ref(&spec)).await?;
         if !is_named {
-            let name = start_subagent(crew, call.seat, spec, call.id, background)?;
+            let name =
+                start_subagent(crew, call.seat, spec, call.id, background).map_err(unhired)?;
             return answer_of(call.seat, &name).await;
         }
-        let profiles = crew.journal.read(|team| crew.setup.recruit_all(team, vec![spec], &by))?;
+        let profiles = crew
+            .journal
+            .read(|team| crew.setup.recruit_all(team, vec![spec], &by))
+            .map_err(unhired)?;
         Ok(Completion::with(move |team| {
             let names: Listed = profiles.iter().map(|profile| &profile.spec.name).collect();
             profiles.into_iter().try_for_each(|profile| team.spawn(profile))?;
             Ok::<_, Refusal>(format!("Spawned {names}."))
         }))
+    }
+}
+
+/// Why a member was not made. Where the user has to set up a model, the caller can pass on how.
+fn unhired(error: Error) -> ToolError {
+    match (&error, error.hint()) {
+        (Error::Model(_), Some(hint)) => {
+            format!("{error}. The user can put that right: {hint}").into()
+        }
+        _ => error.into(),
     }
 }
 
@@ -250,7 +265,8 @@ impl Typed for TeamCreate {
             formation::prepare(setup, spec, Some(call)).await?;
         vet_members(call, &members).await?;
         vet_tasks(call, &tasks).await?;
-        let profiles = self.0.journal.read(|team| setup.recruit_all(team, members, &by))?;
+        let profiles =
+            self.0.journal.read(|team| setup.recruit_all(team, members, &by)).map_err(unhired)?;
         Ok(Completion::with(move |team| {
             let names: Listed = profiles.iter().map(|profile| &profile.spec.name).collect();
             let ids: Listed =

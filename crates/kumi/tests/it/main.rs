@@ -1,5 +1,8 @@
 //! Stories about teams, told through the real binary. Only the model is scripted.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod mcp_claude_code;
+mod mcp_joining;
+mod mcp_leading;
 mod spine;
 mod support;

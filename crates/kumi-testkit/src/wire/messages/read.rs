@@ -50,6 +50,8 @@ pub(crate) struct Body {
 struct Message {
     role: Speaker,
     content: Blocks<Block>,
+    /// Claude Code sets the effort anew on a system message.
+    output_config: Option<Value>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -151,9 +153,13 @@ pub(crate) fn read(version: Option<&str>, body: Body) -> Checked<Ask> {
     for block in body.system.0 {
         push(&mut prompt, &body.model, Role::Preamble, block)?;
     }
-    for (index, Message { role, content }) in body.messages.into_iter().enumerate() {
+    for (index, Message { role, content, output_config }) in body.messages.into_iter().enumerate() {
         require!(
-            !content.0.is_empty(),
+            output_config.is_none() || matches!(role, Speaker::System),
+            "messages.{index}.output_config: only a system message takes this"
+        );
+        require!(
+            !content.0.is_empty() || output_config.is_some(),
             "messages.{index}: all messages must have non-empty content"
         );
         let role = if matches!(role, Speaker::Assistant) { Role::Assistant } else { Role::User };

@@ -126,3 +126,4 @@ pub(crate) fn entry<'a>(list: &'a Value, key: &str) -> &'a Value {
     let found = list.as_array().unwrap().iter().find(|it| it["id"] == key || it["name"] == key);
     found.unwrap_or_else(|| panic!("no {key} in {list}"))
 }
+pub(crate) mod mcp_client;
