@@ -38,9 +38,8 @@ impl Team {
             Event::ApprovalAsked { approval } => {
                 self.counters.approvals = approval.id.0;
                 self.approvals.insert(approval.id, approval.clone());
-                let wait = Wait::Approval { approval: approval.id };
                 self.edit_member(&approval.member, |member| {
-                    member.waits.push(wait);
+                    member.waits.push(approval.wait());
                     member.handed_in |= matches!(approval.question, Question::Plan { .. });
                 });
             }
@@ -312,7 +311,7 @@ impl Team {
 
     fn close_approval(&mut self, id: ApprovalId, verdict: Option<&Verdict>) {
         let Some(approval) = self.approvals.remove(&id) else { return };
-        self.end_wait(&approval.member, &Wait::Approval { approval: id });
+        self.end_wait(&approval.member, &approval.wait());
         self.members[&approval.member]
             .verdicts
             .extend(verdict.map(|verdict| (id, verdict.clone())));
@@ -337,6 +336,9 @@ impl Team {
         };
         for name in recipients {
             self.notify(&name, Notice::Mail { mail: mail.id });
+            if mail.from == Actor::User {
+                self.members[&name].deadlocks = 0;
+            }
         }
         let Some(sender) = mail.from.member() else { return self.renew_allowance() };
         match self.current_task(&self.members[sender]).map(|task| task.id.clone()) {
@@ -424,7 +426,7 @@ impl Team {
         let Some(owner) = owner.filter(|owner| owner.tasks.contains(id)) else { return };
         self.edit_member(&owner.name().clone(), |member| {
             member.handed_in |= member.activity == Activity::Working;
-            member.inbox.retain(|notice| notice.asks_for_work_on() != Some(id));
+            member.inbox.retain(|notice| !notice.is_spent_with(id));
             member.urgent = member.inbox.iter().any(Notice::is_urgent);
         });
     }
@@ -494,25 +496,16 @@ impl Team {
     fn grant(&mut self, ticket: Ticket, max_tokens: u32) {
         let Some(mut reservation) = self.dequeue(ticket) else { return };
         reservation.quote.max_tokens = max_tokens;
-        let (load, now) = (reservation.quote.load(max_tokens), self.now);
-        self.each_account(&reservation, |account| {
-            account.hold(load, now);
-            account.count_turn();
-        });
+        let now = self.now;
+        self.each_account(&reservation, |account| account.open(&reservation.quote, now));
         self.in_flight.insert(ticket, reservation);
     }
 
     fn settle_request(&mut self, ticket: Ticket, bill: Option<&Bill>, answered: bool) {
         self.dequeue(ticket);
         let Some(reservation) = self.in_flight.remove(&ticket) else { return };
-        let (quote, now) = (reservation.quote, self.now);
         self.each_account(&reservation, |account| {
-            account.release(quote.load(quote.max_tokens));
-            match bill {
-                Some(bill) => account.charge(bill, answered),
-                // The provider never said what it billed, but it will have billed the prompt.
-                None => account.hold(quote.load(0), now),
-            }
+            account.close(&reservation.quote, bill, answered)
         });
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use kumi_client::{Narration, Tone, narrate};
+use kumi_client::{Narration, SpendByModel, Tone, narrate};
 use kumi_core::{
     Actor, Address, Departure, Event, Gate, Mail, Member, MemberName, Phase, Record, TaskId, Team,
 };
-use kumi_journal::{Commit, Live};
+use kumi_journal::{Commit, Entry, Live};
 use ratatui::style::Style;
 
 use crate::block::{Block, Blocks};
@@ -16,6 +16,7 @@ use crate::theme;
 #[derive(Debug, Default)]
 pub(crate) struct Replica {
     pub(crate) team: Team,
+    pub(crate) by_model: SpendByModel,
     /// Mail, notes and events, oldest first.
     pub(crate) timeline: Blocks,
     /// Goes up with every commit.
@@ -32,7 +33,9 @@ impl Replica {
     pub(crate) fn apply(&mut self, commit: &Commit) {
         let mut records = commit.records.iter().peekable();
         for line in &commit.lines {
-            while let Some(record) = records.next_if(|record| record.at < line.at) {
+            // Within one millisecond, events cause an input and follow from anything else.
+            let before = line.at.0 + u64::from(matches!(line.entry, Entry::Input(_)));
+            while let Some(record) = records.next_if(|record| record.at.0 < before) {
                 self.record(record);
             }
             self.conversation_mut(&line.member).add(&line.entry);
@@ -78,6 +81,7 @@ impl Replica {
 
     fn record(&mut self, record: &Record) {
         self.team.apply(record);
+        self.by_model.enter(&record.event, &self.team);
         self.tell_conversations(&record.event);
         if let Some(post) = self.post(record) {
             self.timeline.push(post);

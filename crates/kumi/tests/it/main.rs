@@ -6,3 +6,4 @@ mod mcp_joining;
 mod mcp_leading;
 mod spine;
 mod support;
+mod terminal;
