@@ -7,6 +7,7 @@
 mod clients;
 mod joining;
 mod leading;
+mod receipts;
 mod server;
 mod wait;
 

@@ -2,7 +2,6 @@
 //!
 //! The stream is bound to that member: nothing sent on it can speak for another, or for the user.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -14,8 +13,8 @@ use kumi_model::{ToolCall, ToolDef};
 use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
-    ContentBlock, Implementation, ListToolsResult, PaginatedRequestParams, RequestId,
-    ServerCapabilities, ServerConfig, Tool,
+    ContentBlock, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -26,10 +25,8 @@ use tokio::sync::OnceCell;
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
+use super::receipts::Receipts;
 use super::wait;
-
-/// How many of the latest results a client can still cancel without losing the mail in them.
-const RECALLABLE: usize = 16;
 
 type Admit = dyn Fn() -> BoxFuture<'static, Result<Arc<Outsider>, String>> + Send + Sync;
 
@@ -39,8 +36,7 @@ pub(crate) struct Server {
     tools: Vec<ToolDef>,
     admit: Box<Admit>,
     member: OnceCell<Arc<Outsider>>,
-    /// The input that went out with the latest results.
-    sent: Mutex<VecDeque<(RequestId, Vec<Input>)>>,
+    receipts: Mutex<Receipts>,
     /// Fires when the client has closed its side, or the server is told to end.
     closing: CancellationToken,
 }
@@ -58,8 +54,8 @@ impl Server {
         tools: Vec<ToolDef>,
         admit: impl Fn() -> BoxFuture<'static, Result<Arc<Outsider>, String>> + Send + Sync + 'static,
     ) -> Self {
-        let (member, sent, closing) = Default::default();
-        Self { instructions, tools, admit: Box::new(admit), member, sent, closing }
+        let (member, receipts, closing) = Default::default();
+        Self { instructions, tools, admit: Box::new(admit), member, receipts, closing }
     }
 
     /// Answers the client until it leaves, or until `end` fires. Dropping the future hangs up.
@@ -123,23 +119,6 @@ impl Server {
         let content =
             [output.content, ToolOutput::ok(format!("Your turn is over. {next}")).content];
         (ToolOutput { content: content.concat(), ..output }, Vec::new())
-    }
-
-    fn remember(&self, request: &RequestId, inputs: &[Input]) {
-        let mut sent = self.sent.lock();
-        if sent.len() == RECALLABLE {
-            sent.pop_front();
-        }
-        sent.push_back((request.clone(), inputs.to_vec()));
-    }
-
-    /// A client ignores the result of a call that it has cancelled, even one that is on its way.
-    fn recall(&self, request: &RequestId) {
-        let mut sent = self.sent.lock();
-        let found = sent.iter().position(|(id, _)| id == request).and_then(|at| sent.remove(at));
-        if let Some(((_, inputs), member)) = found.zip(self.member.get()) {
-            member.put_back(inputs);
-        }
     }
 }
 
@@ -206,25 +185,28 @@ impl ServerHandler for Server {
             }
             answer = self.answer(member, request, &context) => answer,
         };
-        if !inputs.is_empty() {
-            self.remember(&context.id, &inputs);
-        }
+        let response = result(&output, &inputs);
         tokio::select! {
             biased;
-            () = context.ct.cancelled() => self.recall(&context.id),
-            () = member.seat.journal.sync() => {}
+            () = context.ct.cancelled() => member.put_back(inputs),
+            () = member.seat.journal.sync() => self.receipts.lock().note(context.id.clone(), inputs),
         }
-        Ok(result(&output, &inputs))
+        Ok(response)
     }
 
     async fn on_cancelled(
         &self,
         cancelled: CancelledNotificationParam,
-        _: NotificationContext<RoleServer>,
+        context: NotificationContext<RoleServer>,
     ) {
-        // opencode cancels every call once it has read the result.
-        if self.member.get().is_some_and(|member| member.seat.member(Member::is_client)) {
-            cancelled.request_id.iter().for_each(|request| self.recall(request));
+        // A client ignores the result of a call that it has cancelled, even one that is on its way.
+        // But opencode cancels every call once it has read the result.
+        let has_read = context.peer.peer_info().is_some_and(|it| it.client_info.name == "opencode");
+        if let Some((request, member)) = cancelled.request_id.zip(self.member.get())
+            && !has_read
+            && let Some(inputs) = self.receipts.lock().recall(&request)
+        {
+            member.put_back(inputs);
         }
     }
 }

@@ -116,7 +116,11 @@ fn a_cancelled_wait_loses_no_mail_even_if_its_result_was_on_the_way() {
     assert_says(&client.finish(answered).unwrap(), "First");
     client.cancel(answered);
 
-    assert_eq!(client.wait().matches("First").count(), 1);
+    let again = client.begin("Wait", json!({}));
+    assert_eq!(client.finish(again).unwrap().matches("First").count(), 1);
+    // A client that cancels whatever it has read is not sent the same mail for ever.
+    client.cancel(again);
+    assert_says(&client.call("Wait", json!({"seconds": 0})).unwrap(), "Nothing yet");
 }
 
 #[test]
