@@ -15,6 +15,7 @@ pub(crate) mod log;
 pub(crate) mod ls;
 pub(crate) mod mcp;
 pub(crate) mod member;
+pub(crate) mod report;
 pub(crate) mod resume;
 pub(crate) mod review;
 pub(crate) mod run;
