@@ -34,6 +34,20 @@ pub struct Piped {
     pub stderr: ChildStderr,
 }
 
+impl Piped {
+    pub(crate) fn start(launch: Launch<'_>) -> Result<Self, Error> {
+        let streams = [Stdio::piped(), Stdio::piped(), Stdio::piped()];
+        let mut process =
+            Process::spawn(launch, streams).map_err(Error::io("start the program"))?;
+        Ok(Self {
+            stdin: process.child.stdin().take().expect("it is piped"),
+            stdout: process.child.stdout().take().expect("it is piped"),
+            stderr: process.child.stderr().take().expect("it is piped"),
+            process,
+        })
+    }
+}
+
 impl Command {
     /// `program`, to be run in `cwd` with exactly the variables of `env`.
     pub fn new(
@@ -77,15 +91,12 @@ impl Command {
 
     /// Starts a long-lived process, such as a server, with all three streams piped.
     pub fn spawn(&self) -> Result<Piped, Error> {
-        let streams = [Stdio::piped(), Stdio::piped(), Stdio::piped()];
-        let mut process =
-            Process::spawn(self.launch()?, streams).map_err(Error::io("start the program"))?;
-        Ok(Piped {
-            stdin: process.child.stdin().take().expect("it is piped"),
-            stdout: process.child.stdout().take().expect("it is piped"),
-            stderr: process.child.stderr().take().expect("it is piped"),
-            process,
-        })
+        Piped::start(self.launch()?)
+    }
+
+    /// Whether there is such a program.
+    pub fn exists(&self) -> bool {
+        self.launch().is_ok()
     }
 
     pub(crate) fn launch(&self) -> Result<Launch<'_>, Error> {

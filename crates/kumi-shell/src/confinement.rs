@@ -15,6 +15,13 @@ pub enum Access {
     Direct,
 }
 
+impl Access {
+    /// The nearest access that needs no overlay.
+    pub(crate) fn live(self) -> Self {
+        if self == Self::Direct { self } else { Self::ReadOnly }
+    }
+}
+
 /// What one command may touch. The rest of the file system is read-only, except for tool caches and `/tmp`.
 ///
 /// Relative paths are taken from `tree`. A path need not exist. Where Kumi has no sandbox, nothing here is enforced.

@@ -6,3 +6,4 @@ echo started >&4
 status=$?
 if kill -s 0 -- -1 2>/dev/null; then left=children; else left=nothing; fi
 echo "$status $left" >&4
+exit "$status"

@@ -4,6 +4,7 @@
 //! that reads a pipe from the host, and ends the session if that pipe closes. The kernel's parent-death signal would
 //! not do: it reaches one process, and fires when the spawning thread exits.
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -64,6 +65,8 @@ pub struct Process {
     /// Gone once the session has been ended, because its id may then be reused.
     watcher: Option<Watcher>,
     left_children: bool,
+    /// Dropped only after the process has been ended.
+    surroundings: Option<Box<dyn Any + Send + Sync>>,
 }
 
 #[derive(Debug)]
@@ -109,7 +112,12 @@ impl Process {
 
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?.into_inner();
         let leader = Pid::from_raw(child.id().expect("it has not been waited for").cast_signed());
-        Ok(Self { child, leader, watcher: Some(watcher), left_children: false })
+        Ok(Self { child, leader, watcher: Some(watcher), left_children: false, surroundings: None })
+    }
+
+    /// Has `surroundings` kept for as long as the process may run.
+    pub(crate) fn keep(&mut self, surroundings: Box<dyn Any + Send + Sync>) {
+        self.surroundings = Some(surroundings);
     }
 
     /// Waits for the process, then ends what it left running. Cancel-safe.

@@ -25,6 +25,7 @@ const DYING_TIME: Duration = Duration::from_secs(2);
 const PIPE_CAPACITY: usize = 1024 * 1024;
 /// More than `init.sh` ever writes.
 const REPORT_BYTES: u64 = 64;
+const REPORT_FD: i32 = 4;
 
 /// Bounds on one run.
 #[derive(Debug, Clone, Copy)]
@@ -98,6 +99,12 @@ impl Report {
     }
 }
 
+/// Somewhere for a sandbox to report to when nobody listens.
+pub(crate) fn unheard_report() -> io::Result<FdMapping> {
+    let null = std::fs::File::options().write(true).open("/dev/null")?;
+    Ok(FdMapping { parent_fd: null.into(), child_fd: REPORT_FD })
+}
+
 /// A command that has started.
 pub(crate) struct Running {
     process: Process,
@@ -126,9 +133,10 @@ impl Running {
         let failed = Error::io("start the sandbox");
         // Unlike a pipe, a socket cannot be opened through /proc by the command.
         let (ours, theirs) = UnixStream::pair().map_err(failed)?;
-        launch
-            .fds
-            .push(FdMapping { parent_fd: theirs.into_std().map_err(failed)?.into(), child_fd: 4 });
+        launch.fds.push(FdMapping {
+            parent_fd: theirs.into_std().map_err(failed)?.into(),
+            child_fd: REPORT_FD,
+        });
         let mut report = Report(BufReader::new(ours.take(REPORT_BYTES)));
         let running = Self::start(launch, Stdio::null(), limits)?;
         match timeout(SETUP_TIME, report.line()).await {

@@ -10,14 +10,15 @@ use tokio::sync::OnceCell;
 
 use crate::bubblewrap::Bubblewrap;
 use crate::changes::{Changes, Overlay};
-use crate::command::Command;
+use crate::command::{Command, Piped};
 use crate::confinement::{Access, Confinement};
 use crate::env::{self, Env};
 use crate::error::Error;
 use crate::job::Job;
 use crate::network::Network;
 use crate::plan::{Plan, real_folder};
-use crate::running::{Finished, Limits, Running};
+use crate::process::Launch;
+use crate::running::{Finished, Limits, Running, unheard_report};
 use crate::sandbox::{Backend, Level, Sandbox};
 use crate::scratch::Scratch;
 use crate::tmp::Tmp;
@@ -118,12 +119,31 @@ impl Shell {
         confinement: &Confinement,
         limit: usize,
     ) -> Result<Job, Error> {
-        let access =
-            if confinement.access == Access::Direct { Access::Direct } else { Access::ReadOnly };
+        let access = confinement.access.live();
         let limits = Limits { timeout: Duration::MAX, stdout: limit, stderr: None };
         let (traces, running) =
             self.launch(self.request(script, cwd, confinement, access)?, limits).await?;
         Ok(Job::follow(running, (traces, self.clone())))
+    }
+
+    /// Starts a long-lived process with all three streams piped. Overlay accesses count as `ReadOnly`.
+    ///
+    /// If the sandbox cannot be set up, the process exits at once and says why on its stderr.
+    pub async fn spawn(
+        &self,
+        script: &str,
+        cwd: &Path,
+        confinement: &Confinement,
+    ) -> Result<Piped, Error> {
+        let request = self.request(script, cwd, confinement, confinement.access.live())?;
+        let command = Command::shell(script, &request.cwd, &self.0.env);
+        let (traces, mut launch) = self.confine(&command, &request).await?;
+        if matches!(*self.0.sandbox.backend, Backend::Bubblewrap(..)) {
+            launch.fds.push(unheard_report().map_err(Error::io("start the sandbox"))?);
+        }
+        let mut piped = Piped::start(launch)?;
+        piped.process.keep(Box::new((traces, self.clone())));
+        Ok(piped)
     }
 
     fn request(
@@ -144,37 +164,49 @@ impl Shell {
         limits: Limits,
     ) -> Result<(Traces, Running), Error> {
         let command = Command::shell(&request.script, &request.cwd, &self.0.env);
+        let mut attempts = 1..=SETUP_ATTEMPTS;
+        loop {
+            let (traces, launch) = self.confine(&command, &request).await?;
+            let running = match *self.0.sandbox.backend {
+                Backend::Bubblewrap(..) => Running::start_reporting(launch, limits).await,
+                Backend::None | Backend::Seatbelt => Running::start(launch, Stdio::null(), limits),
+            };
+            match running {
+                Err(Error::Sandbox(_)) if attempts.next() != Some(SETUP_ATTEMPTS) => {}
+                running => return Ok((traces, running?)),
+            }
+        }
+    }
+
+    /// `command`, inside this machine's sandbox.
+    async fn confine<'a>(
+        &self,
+        command: &'a Command,
+        request: &Arc<Request>,
+    ) -> Result<(Traces, Launch<'a>), Error> {
         let mut launch = command.launch()?;
         let traces = match &*self.0.sandbox.backend {
             Backend::None => Traces::default(),
             Backend::Seatbelt => {
-                let mut plan = self.0.grant(&request)?;
+                let mut plan = self.0.grant(request)?;
                 plan.restrict(&request.confinement);
                 launch.line.splice(..0, seatbelt::line(&plan));
                 Traces { tripwire: Tripwire::set(&plan), ..Traces::default() }
             }
             Backend::Bubblewrap(bubblewrap, host) => {
-                let mut attempts = 1..=SETUP_ATTEMPTS;
-                loop {
-                    match self.launch_bubblewrap(bubblewrap, host, &command, &request, limits).await
-                    {
-                        Err(Error::Sandbox(_)) if attempts.next() != Some(SETUP_ATTEMPTS) => {}
-                        result => return result,
-                    }
-                }
+                self.wrap(bubblewrap, host, &mut launch, request).await?
             }
         };
-        Ok((traces, Running::start(launch, Stdio::null(), limits)?))
+        Ok((traces, launch))
     }
 
-    async fn launch_bubblewrap(
+    async fn wrap(
         &self,
         bubblewrap: &Bubblewrap,
         host: &Arc<Scratch>,
-        command: &Command,
+        launch: &mut Launch<'_>,
         request: &Arc<Request>,
-        limits: Limits,
-    ) -> Result<(Traces, Running), Error> {
+    ) -> Result<Traces, Error> {
         let failed = Error::io("prepare the sandbox");
         let tmp = self
             .0
@@ -187,7 +219,6 @@ impl Shell {
                 (Arc::clone(&self.0), Arc::clone(host), Arc::clone(request));
             blocking(move || shared.prepare_mounts(&host, &request)).await?
         };
-        let mut launch = command.launch()?;
         launch.line.splice(
             ..0,
             bubblewrap.line(&plan, overlay.as_ref(), tmp.path(), &request.cwd, &self.0.env)?,
@@ -199,8 +230,7 @@ impl Shell {
             launch.line.splice(..0, line);
             launch.fds.extend(fds);
         }
-        let traces = Traces { overlay, tripwire: Tripwire::set(&plan), protected: plan.protected };
-        Ok((traces, Running::start_reporting(launch, limits).await?))
+        Ok(Traces { overlay, tripwire: Tripwire::set(&plan), protected: plan.protected })
     }
 }
 

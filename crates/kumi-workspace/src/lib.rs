@@ -27,6 +27,7 @@ mod notices;
 mod output;
 mod overlay;
 mod paths;
+mod program;
 mod project;
 mod read;
 mod records;

@@ -240,6 +240,10 @@ impl Workspace for Local {
         self.0.start(job, script, network, effects).await
     }
 
+    async fn spawn(&self, program: crate::Program) -> Result<kumi_shell::Piped, Refusal> {
+        self.0.spawn(program).await
+    }
+
     async fn job_output(&self, job: JobId) -> Result<String, Refusal> {
         self.0.jobs.output(job)
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use kumi_core::{JobId, TaskId};
+use kumi_shell::{Env, Piped};
 use serde::{Deserialize, Serialize};
 
 use crate::{Glob, Grep, Refusal};
@@ -90,6 +91,12 @@ pub trait Workspace: Send + Sync {
         effects: Effects,
     ) -> Result<(), Refusal>;
 
+    /// Starts a long-lived program, with the network. It writes directly to a worktree, and cannot
+    /// write to the shared tree, where its changes could be neither checked nor credited.
+    async fn spawn(&self, _program: Program) -> Result<Piped, Refusal> {
+        Err(Refusal::Failed("This workspace cannot run an outside agent.".to_owned()))
+    }
+
     /// What `job` has printed so far.
     async fn job_output(&self, job: JobId) -> Result<String, Refusal>;
 
@@ -168,6 +175,21 @@ pub struct Command {
     pub network: bool,
     /// What becomes of its changes.
     pub effects: Effects,
+}
+
+/// A long-lived program that works for a member, such as another vendor's agent.
+// Not `Debug`, because the environment may hold keys.
+pub struct Program {
+    /// What the shell runs.
+    pub script: String,
+    /// Its whole environment.
+    pub env: Env,
+    /// Its own folders, outside the project. No file directly in one is hidden from it.
+    pub writable: Vec<PathBuf>,
+    /// Paths that it may read but not change, even if they are hidden from commands.
+    pub read_only: Vec<PathBuf>,
+    /// Paths that it may not read, besides those that are hidden from commands.
+    pub hidden: Vec<PathBuf>,
 }
 
 /// What becomes of a command's changes to files.
