@@ -111,7 +111,21 @@ impl Seat {
         tool: &str,
         intent: Intent,
     ) -> Result<Permit, String> {
-        let attempt = Attempt::on_behalf(self, call_id, tool, intent).await?;
+        self.admit_as_it_is(Attempt::on_behalf(self, call_id, tool, intent).await?).await
+    }
+
+    /// Checks a call that another vendor's agent wants to make itself, as a call of `tool`.
+    pub async fn approve(
+        &self,
+        call_id: &str,
+        tool: &str,
+        intent: Intent,
+        input: Value,
+    ) -> Result<Permit, String> {
+        self.admit_as_it_is(Attempt::new(self, call_id, tool, intent, input).await?).await
+    }
+
+    async fn admit_as_it_is(&self, attempt: Attempt) -> Result<Permit, String> {
         let hooks = self.fire(Event::PreToolUse(attempt.for_hooks())).await;
         if let Some(reason) = hooks.block {
             return Err(attempt.deny(self, format!("A hook refused it: {reason}")));

@@ -129,7 +129,7 @@ fn pre_compact(focus: Option<&str>) -> Event<'static> {
 }
 
 /// The conversation as text of at most about `bytes`: its start, and as much of its end as fits.
-fn excerpts(messages: &[Message], bytes: usize) -> String {
+pub(crate) fn excerpts(messages: &[Message], bytes: usize) -> String {
     let mut text = String::new();
     for message in messages {
         match message {

@@ -15,6 +15,7 @@ mod judge;
 mod mirror;
 mod outsider;
 pub mod prompts;
+mod recollection;
 mod request;
 mod schema;
 mod seat;

@@ -2,6 +2,8 @@
 
 /// What every member is told first.
 pub const BASE: &str = include_str!("../prompts/base.md");
+/// What another vendor's agent is told instead.
+pub const OUTSIDE: &str = include_str!("../prompts/outside.md");
 /// The lead's part.
 pub const LEAD: &str = include_str!("../prompts/lead.md");
 /// A teammate's part.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tokio::net::UnixStream;
 use tokio_util::codec::{Framed, LinesCodec};
 
-use crate::protocol::address;
+use crate::protocol::{address, connect_in};
 use crate::{Command, Error, Response, TeamDir};
 
 /// A connection to a team's host.
@@ -22,7 +22,7 @@ pub struct Client {
 impl TeamDir {
     /// Whether a host is running the team now.
     pub fn is_live(&self) -> bool {
-        address(self)
+        address(self.path())
             .is_ok_and(|(path, _folder)| std::os::unix::net::UnixStream::connect(path).is_ok())
     }
 }
@@ -30,10 +30,7 @@ impl TeamDir {
 impl Client {
     /// Connects to the host of `team`.
     pub async fn connect(team: &TeamDir) -> Result<Self, Error> {
-        let connect = async {
-            let (path, _folder) = address(team)?;
-            UnixStream::connect(path).await
-        };
+        let connect = connect_in(team.path());
         let stream = connect.await.map_err(|_| Error::NotRunning(team.name().to_owned()))?;
         Ok(Self { team: team.clone(), lines: Framed::new(stream, LinesCodec::new()) })
     }

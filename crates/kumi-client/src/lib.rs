@@ -15,5 +15,5 @@ pub use error::Error;
 pub use home::{TeamDir, Teams, Tenure};
 pub use narrate::{Narration, Tone, narrate, narrate_call, narrate_question};
 pub use printable::{one_line, printable};
-pub use protocol::{COMMAND_BYTES, Command, Listener, Response};
+pub use protocol::{COMMAND_BYTES, Command, Listener, Response, connect_in};
 pub use summary::{MemberSummary, Spend, State, Summary, TaskSummary};

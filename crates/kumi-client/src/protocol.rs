@@ -7,7 +7,7 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kumi_core::{Address, ApprovalId, Cap, MemberName, MemberSpec, PermissionMode, Reset, Verdict};
 use serde::{Deserialize, Serialize};
@@ -57,15 +57,21 @@ pub type Response = Result<String, String>;
 
 /// The socket's address. On Linux it is short however deep the folder lies, for as long as the
 /// file is open: an address has room for only about a hundred bytes.
-pub(crate) fn address(team: &TeamDir) -> io::Result<(PathBuf, File)> {
+pub(crate) fn address(path: &Path) -> io::Result<(PathBuf, File)> {
     use std::os::fd::AsRawFd;
-    let folder = File::open(team.path())?;
+    let folder = File::open(path)?;
     let base = if cfg!(target_os = "linux") {
         PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()))
     } else {
-        team.path().to_owned()
+        path.to_owned()
     };
     Ok((base.join("control.sock"), folder))
+}
+
+/// Connects to the [`Listener`] in `folder`.
+pub async fn connect_in(folder: &Path) -> io::Result<UnixStream> {
+    let (address, _folder) = address(folder)?;
+    UnixStream::connect(address).await
 }
 
 /// A host's socket, which is removed when this is dropped.
@@ -78,11 +84,16 @@ pub struct Listener {
 impl Listener {
     /// Listens for the clients of `team`.
     pub fn bind(team: &TeamDir, _: &Tenure) -> Result<Self, Error> {
-        let address = address(team).at(team.path())?;
+        Self::bind_in(team.path()).at(team.path())
+    }
+
+    /// Listens in `folder`, which must be the caller's alone.
+    pub fn bind_in(folder: &Path) -> io::Result<Self> {
+        let address = address(folder)?;
         // One that is there was left by a host that was killed.
         drop(fs::remove_file(&address.0));
-        let socket = UnixListener::bind(&address.0).at(team.path())?;
-        fs::set_permissions(&address.0, Permissions::from_mode(0o600)).at(team.path())?;
+        let socket = UnixListener::bind(&address.0)?;
+        fs::set_permissions(&address.0, Permissions::from_mode(0o600))?;
         Ok(Self { socket, address })
     }
 

@@ -1,7 +1,7 @@
 //! What the parts of a running host share.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use kumi_agent::{Authority, Commons, Mirror, ModelJudge, Seat, Site};
@@ -21,6 +21,8 @@ use crate::{Cause, Error};
 /// What the parts of a running host share.
 pub(crate) struct Crew {
     pub(crate) setup: Setup,
+    /// The team's private folder.
+    pub(crate) folder: PathBuf,
     pub(crate) journal: Journal,
     pub(crate) commons: Arc<Commons>,
     pub(crate) hooks: Hooks,
@@ -80,6 +82,7 @@ impl Crew {
             commons: Arc::new(commons),
             inherited_requests: journal.read(|team| team.account().requests),
             setup,
+            folder: folder.to_owned(),
             journal,
             servers: OnceLock::new(),
             seats: Mutex::default(),

@@ -36,6 +36,8 @@ pub enum Error {
     #[error("the `providers` setting is not valid: {0}")]
     Providers(serde_json::Error),
     #[error(transparent)]
+    Outside(#[from] kumi_acp::Error),
+    #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
     Team(TeamError),
@@ -89,6 +91,7 @@ impl Error {
                 });
                 return Some(format!("pass {}", flags.collect::<Vec<_>>().join(" ")));
             }
+            Self::Outside(error) => return error.hint(),
             Self::File(error) => return error.hint(),
             Self::Team(error) => return error.hint(),
             Self::Agent(error) => return error.hint(),

@@ -18,6 +18,7 @@ mod mcp;
 mod member;
 mod options;
 mod outfit;
+mod outside;
 mod recruiting;
 mod saved_list;
 mod scribe;

@@ -12,6 +12,7 @@ use kumi_workspace::Exit;
 use crate::crew::{Crew, host_of};
 use crate::driver::Driver;
 use crate::outfit::Outfitter;
+use crate::outside::OutsideAgent;
 use crate::{Cause, Error, gates};
 
 /// Why a member cannot go on.
@@ -86,6 +87,9 @@ async fn work(
 }
 
 async fn driver(outfitter: &Outfitter, seat: &Arc<Seat>) -> Result<Box<dyn Driver>, Trouble> {
+    if let Some(kumi_core::Driver::Acp(agent)) = seat.member(|it| it.profile.spec.driver.clone()) {
+        return Ok(Box::new(OutsideAgent::new(outfitter, seat, &agent).await?));
+    }
     let owner = seat.name.clone();
     let entries = if seat.member(Member::is_new) {
         Vec::new()

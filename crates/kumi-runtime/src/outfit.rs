@@ -52,6 +52,19 @@ impl Outfitter {
         Arc::new(Outsider::new(seat.clone(), tools))
     }
 
+    /// What an agent that Kumi prompts is told first. It reads the user's instruction files itself.
+    pub(crate) async fn outside_text(&self, seat: &Seat) -> Result<String, Error> {
+        let member = seat.member(Member::clone);
+        let role = self.crew.setup.role(&member.profile.spec, &member.profile.creator)?;
+        let mut text = format!("{}\n{}\n", prompts::OUTSIDE, part(&member));
+        text.extend(member.briefing.iter().map(|briefing| format!("{briefing}\n")));
+        text += &self.own_text(seat, &member, role.as_deref()).await;
+        if !member.is_isolated() {
+            text += "\nThe project's files are read-only for you.\n";
+        }
+        Ok(text)
+    }
+
     fn intern(&self, prefix: Prefix) -> Arc<Prefix> {
         let mut prefixes = self.prefixes.lock();
         prefixes.get(&prefix).cloned().unwrap_or_else(|| {
@@ -104,11 +117,7 @@ impl Outfitter {
 
     fn common_text(&self, member: &Member, role: Option<&Agent>, tools: &Toolbox) -> String {
         let (setup, config) = (&self.crew.setup, &self.crew.setup.config);
-        let part = match member.profile.kind {
-            Kind::Lead => prompts::LEAD,
-            Kind::Teammate => prompts::TEAMMATE,
-            Kind::Subagent { .. } => prompts::SUBAGENT,
-        };
+        let part = part(member);
         let today = jiff::Timestamp::from_millisecond(self.crew.journal.now().0.cast_signed());
         let (today, system) = (today.unwrap_or_default().strftime("%F"), std::env::consts::OS);
         let mut text =
@@ -184,6 +193,14 @@ impl Outfitter {
             section(&mut text, "Your memory", &format!("{place}\n{}", notes.unwrap_or_default()));
         }
         text
+    }
+}
+
+fn part(member: &Member) -> &'static str {
+    match member.profile.kind {
+        Kind::Lead => prompts::LEAD,
+        Kind::Teammate => prompts::TEAMMATE,
+        Kind::Subagent { .. } => prompts::SUBAGENT,
     }
 }
 

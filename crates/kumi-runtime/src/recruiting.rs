@@ -26,6 +26,7 @@ impl Setup {
         let spec = MemberSpec {
             agent: self.config.settings().agent.clone(),
             model: self.options.model.clone(),
+            driver: self.options.driver.clone().filter(|_| self.options.model.is_none()),
             ..MemberSpec::named(MemberName::lead())
         };
         self.recruit(&Team::default(), spec, Kind::Lead, &Actor::User)
@@ -95,6 +96,9 @@ impl Setup {
             .flat_map(|role| &role.problems)
             .for_each(|problem| self.warn(describe(problem)));
 
+        if creator.is_some_and(|creator| creator.profile.spec.driver.is_some()) {
+            spec.driver = spec.driver.or_else(|| self.options.driver.clone());
+        }
         // From here on, a member has a driver only if it is another vendor's, with its own model.
         spec.driver = spec.driver.filter(|driver| *driver != Driver::Kumi);
         if spec.driver.is_none() {
@@ -115,7 +119,6 @@ impl Setup {
         spec.cwd = spec
             .cwd
             .or(creator.map_or(started_in.map(Path::to_owned), |it| it.profile.spec.cwd.clone()));
-        self.check(&spec)?;
 
         let mut profile = Profile { spec, kind, creator: by.clone(), can_edit: false };
         let elders = creator.into_iter().flat_map(|creator| team.lineage(creator));
@@ -124,11 +127,20 @@ impl Setup {
             access.iter().all(|it| it.offers(tool)) && !self.policy.lock().hides(tool)
         };
         profile.can_edit = EDIT_TOOLS.iter().any(offered);
+        if let Some(Driver::Acp(agent)) = profile.spec.driver.clone() {
+            self.prepare_outsider(&mut profile, &agent)?;
+        }
+        self.check(&profile.spec)?;
         Ok(profile)
     }
 
     /// Applies the flags that were `given` to a resume to the members that are there already.
     pub(crate) fn refit(&self, team: &mut Step<'_>, given: &Options) -> Result<(), Error> {
+        for member in team.members().filter(|member| member.is_alive()) {
+            if let Some(Driver::Acp(agent)) = &member.profile.spec.driver {
+                self.find_agent(&member.profile.spec, agent)?;
+            }
+        }
         let living = team.members().filter(|it| it.is_alive() && it.profile.spec.driver.is_none());
         let members: Vec<_> = living.map(|member| member.profile.spec.clone()).collect();
         let usual = members

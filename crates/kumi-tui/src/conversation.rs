@@ -46,7 +46,7 @@ impl Conversation {
 
     fn add_reply(&mut self, reply: &Reply) {
         self.end_stream();
-        self.context = Some(reply.usage.total_tokens());
+        self.context = Some(reply.usage.total_tokens()).filter(|&tokens| tokens > 0);
         let text = reply.text();
         if !text.trim().is_empty() {
             self.record(Block::Reply(text));

@@ -42,7 +42,10 @@ pub(crate) fn help(commands: &[SlashCommand]) -> Vec<Block> {
 pub(crate) fn usage(team: &Team) -> Vec<Block> {
     let total = team.account();
     let (cost, saved) = (total.cost, total.saved());
-    let mut blocks = vec![Block::Markdown(format!("**{cost}** in all. Caches saved {saved}."))];
+    let unknown = team.word_unknown_cost().map(|it| format!(" ({})", escape(&it)));
+    let unknown = unknown.unwrap_or_default();
+    let mut blocks =
+        vec![Block::Markdown(format!("**{cost}** in all{unknown}. Caches saved {saved}."))];
     let members = team.members().map(|member| (member.name().to_string(), member.account.clone()));
     blocks.extend(spend("Member", members));
     blocks.extend(spend(
@@ -56,7 +59,7 @@ pub(crate) fn usage(team: &Team) -> Vec<Block> {
 fn by_model(team: &Team) -> BTreeMap<String, Account> {
     let mut models = BTreeMap::<String, Account>::new();
     for member in team.members() {
-        let model = member.profile.spec.model.clone().unwrap_or_default();
+        let model = member.word_model().unwrap_or_default();
         let (sum, own) = (models.entry(model).or_default(), &member.account);
         sum.usage += own.usage;
         sum.cost += own.cost;

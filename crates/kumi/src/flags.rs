@@ -35,8 +35,8 @@ struct Models {
     /// The teammates' model; by default the lead's
     #[arg(long, value_name = "MODEL")]
     teammate_model: Option<String>,
-    /// Another vendor's agent for teammates that name none: claude, codex, gemini, opencode, or a
-    /// command that speaks ACP
+    /// Another vendor's agent for teammates that name none, and for the lead unless --model is
+    /// given: claude, codex, gemini, opencode, or a command that speaks ACP
     #[arg(long, value_name = "AGENT")]
     driver: Option<String>,
     /// How hard the models think

@@ -46,6 +46,7 @@ pub(crate) fn totals(team: &Team, time: Option<Duration>) -> String {
         Some(count(account.requests, "request")),
         time.map(duration),
         Some(if unpriced { count(tokens, "token") } else { account.cost.to_string() }),
+        team.word_unknown_cost(),
         (account.saved() > Money::ZERO).then(|| format!("{} saved by caching", account.saved())),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -23,11 +23,7 @@ impl App {
         if let Some(member) = self.member().filter(|_| self.solo.is_some()) {
             let mut left = self.badge(member);
             left.extend([Span::raw("  "), self.state(member)]);
-            return spread(
-                left,
-                vec![span(member.account.cost.to_string(), theme::FAINT)],
-                columns,
-            );
+            return spread(left, vec![span(member.word_cost(), theme::FAINT)], columns);
         }
         let mut left = vec![Span::styled("kumi", theme::ACCENT.bold())];
         left.push(span(format!("  {}  ", self.name), theme::PLAIN));

@@ -44,7 +44,7 @@ impl App {
             true => (BorderType::Thick, self.replica.color(name).not_bold()),
             false => (BorderType::Rounded, theme::RULE),
         };
-        let cost = span(format!(" {} ", member.account.cost), theme::FAINT);
+        let cost = span(format!(" {} ", member.word_cost()), theme::FAINT);
         let mut title = vec![Span::raw(" ")];
         title.extend(self.badge(member));
         title.extend([Span::raw("  "), self.state(member), Span::raw(" ")]);

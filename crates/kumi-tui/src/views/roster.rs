@@ -81,8 +81,8 @@ impl App {
 
     /// Its model, and how full its context is.
     fn equipment(&self, member: &Member) -> String {
-        let model = member.profile.spec.model.as_deref().map(|model| {
-            model.rsplit('/').next().unwrap_or(model).trim_start_matches("claude-").to_owned()
+        let model = member.word_model().map(|model| {
+            model.rsplit('/').next().unwrap_or(&model).trim_start_matches("claude-").to_owned()
         });
         let used = self.replica.conversation(member.name()).and_then(|talk| talk.context());
         let context = used.map(|used| match self.context_window(member) {
@@ -93,7 +93,7 @@ impl App {
     }
 
     fn card(&self, member: &Member, columns: usize) -> [Row; CARD_ROWS] {
-        let cost = span(member.account.cost.to_string(), theme::FAINT);
+        let cost = span(member.word_cost(), theme::FAINT);
         let under = |text| fit(vec![Span::raw("    "), text], columns);
         [
             spread(self.pointed_badge(member), vec![cost], columns),
@@ -106,9 +106,8 @@ impl App {
         let padding = names.saturating_sub(width(member.name().as_str())) + 2;
         let mut left = self.pointed_badge(member);
         left.extend([Span::raw(" ".repeat(padding)), self.state(member)]);
-        let (equipment, cost) = (self.equipment(member), member.account.cost);
-        let right =
-            if columns >= 72 { format!(" {equipment} {cost:>7}") } else { cost.to_string() };
+        let (equipment, cost) = (self.equipment(member), member.word_cost());
+        let right = if columns >= 72 { format!(" {equipment} {cost:>7}") } else { cost };
         spread(left, vec![span(right, theme::FAINT)], columns)
     }
 

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::process::Command;
 
+use kumi_acp::Driver;
 use kumi_client::Tone;
 use kumi_config::{Config, Settings, Sources};
 use kumi_model::Catalog;
@@ -91,6 +92,7 @@ impl Args {
             }
             Err(error) => findings.push(("config", Finding::bad(error))),
         }
+        findings.extend(drivers(machine).map(|finding| ("driver", finding)));
         for (topic, finding) in &findings {
             finding.print(topic)?;
         }
@@ -148,6 +150,17 @@ fn models(sources: &Sources, settings: &Settings) -> Result<Finding> {
         model.info().spec(),
         list(catalog.providers())
     )))
+}
+
+/// The other vendors' agents, none of which a team needs.
+fn drivers(machine: &Machine) -> impl Iterator<Item = Finding> {
+    kumi_acp::KNOWN.iter().map(|known| {
+        let (name, command) = (known.name, known.command);
+        match Driver::parse(name).and_then(|driver| driver.find(&machine.cwd, &machine.env)) {
+            Ok(()) => Finding::good(format!("{name}: found, and runs as `{command}`")),
+            Err(_) => Finding::good(format!("{name}: not installed (`{}`)", known.install())),
+        }
+    })
 }
 
 fn configuration(config: &Config) -> impl Iterator<Item = Finding> {

@@ -38,7 +38,7 @@ pub(crate) struct Args {
         reason = "this is how clap spells a flag with an optional value"
     )]
     resume: Option<Option<String>>,
-    /// Be the server of the outside agent that Kumi has given this socket
+    /// Be the server of the outside agent that Kumi has given the socket in this folder
     #[arg(long, hide = true, exclusive = true)]
     socket: Option<PathBuf>,
     /// A team file to start from, by its path or its name
@@ -57,7 +57,7 @@ impl Args {
             return Err(error.hinting("its stdout belongs to the client; `kumi run` takes them"));
         }
         if let Some(socket) = self.socket {
-            let stream = UnixStream::connect(socket).await;
+            let stream = kumi_client::connect_in(&socket).await;
             return relay(stream.map_err(Error::cannot("reach the team"))?).await;
         }
         if let Some((team, name)) = self.join.zip(self.name) {

@@ -54,8 +54,12 @@ fn member_row(member: &MemberSummary) -> [String; 5] {
     [
         member.name.to_string(),
         member.status.to_string(),
-        member.model.clone(),
-        dollars(member.spend.cost_usd),
+        member.driver.as_ref().map_or_else(|| member.model.clone(), ToString::to_string),
+        if member.unknown.contains(&"cost_usd") {
+            "unknown".into()
+        } else {
+            dollars(member.spend.cost_usd)
+        },
         optional(member.detail.as_ref()),
     ]
 }

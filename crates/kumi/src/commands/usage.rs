@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kumi_client::Spend;
-use kumi_core::{Account, Event, MemberName, Record, Team, Ticket};
+use kumi_core::{Account, Event, Member, MemberName, Record, Team, Ticket};
 use kumi_runtime::Machine;
 use serde_json::{Value, json};
 
@@ -21,7 +21,8 @@ pub(crate) struct Args {
     json: bool,
 }
 
-type Row<'a> = (&'a str, &'a Account);
+/// A name, its account, and what of that is unknown.
+type Row<'a> = (&'a str, &'a Account, Vec<&'static str>);
 
 impl Args {
     pub(crate) fn run(self, machine: &Machine) -> Result {
@@ -30,18 +31,19 @@ impl Args {
         dir.store()?.each_record(|record| books.enter(&record))?;
         let Books { team, by_model, .. } = &books;
 
-        let members = team.members().map(|member| (member.name().as_str(), &member.account));
-        let tasks = team.tasks().map(|task| (task.id.as_str(), &task.account));
-        let models = by_model.iter().map(|(model, account)| (model.as_str(), account));
+        let members =
+            team.members().map(|it| (it.name().as_str(), &it.account, Spend::unknown(it)));
+        let tasks = team.tasks().map(|task| (task.id.as_str(), &task.account, Vec::new()));
+        let models = by_model.iter().map(|(model, account)| (model.as_str(), account, Vec::new()));
         if self.json {
-            let mut usage = object("team", (dir.name(), team.account()));
+            let mut usage = object("team", (dir.name(), team.account(), Vec::new()));
             usage["total_cost_usd"] = json!(team.account().cost.usd());
             usage["members"] = members.map(|row| object("name", row)).collect();
             usage["tasks"] = tasks.map(|row| object("id", row)).collect();
             usage["models"] = models.map(|row| object("model", row)).collect();
             return terminal::print_json(&usage);
         }
-        let members = table("MEMBER", members.chain([("(total)", team.account())]));
+        let members = table("MEMBER", members.chain([("(total)", team.account(), Vec::new())]));
         terminal::print(sections(&[&members, &table("TASK", tasks), &table("MODEL", models)]))
     }
 }
@@ -76,29 +78,33 @@ impl Books {
     }
 
     fn model_of(&self, member: &MemberName) -> String {
-        optional(
-            self.team.member(member.as_str()).ok().and_then(|it| it.profile.spec.model.as_ref()),
-        )
+        optional(self.team.member(member.as_str()).ok().and_then(Member::word_model).as_ref())
     }
 }
 
-fn object(key: &str, (name, account): Row<'_>) -> Value {
+fn object(key: &str, (name, account, unknown): Row<'_>) -> Value {
     let mut object = json!(Spend::from(account));
     object[key] = json!(name);
+    if !unknown.is_empty() {
+        object["unknown"] = json!(unknown);
+    }
     object
 }
 
 fn table<'a>(title: &'static str, rows: impl Iterator<Item = Row<'a>>) -> Table<8> {
-    let row = |(name, account): Row<'_>| {
+    let row = |(name, account, unknown): Row<'_>| {
+        let known =
+            |field, figure| if unknown.contains(&field) { "unknown".into() } else { figure };
+        let tokens = |count: u64| known("usage", count.to_string());
         [
             name.to_owned(),
             account.requests.to_string(),
-            account.usage.input_tokens.to_string(),
-            account.usage.cache_creation_input_tokens.to_string(),
-            account.usage.cache_read_input_tokens.to_string(),
-            account.usage.output_tokens.to_string(),
-            account.cost.to_string(),
-            account.saved().to_string(),
+            tokens(account.usage.input_tokens),
+            tokens(account.usage.cache_creation_input_tokens),
+            tokens(account.usage.cache_read_input_tokens),
+            tokens(account.usage.output_tokens),
+            known("cost_usd", account.cost.to_string()),
+            known("cost_usd", account.saved().to_string()),
         ]
     };
     let header =

@@ -46,7 +46,7 @@ fn member_row(Profile { spec, can_edit, .. }: &Profile) -> [String; 5] {
     [
         spec.name.to_string(),
         optional(spec.agent.as_ref()),
-        optional(spec.model.as_ref()),
+        optional(spec.model.clone().or(spec.driver.clone().map(String::from)).as_ref()),
         scope,
         place,
     ]

@@ -4,5 +4,7 @@
 mod mcp_claude_code;
 mod mcp_joining;
 mod mcp_leading;
+mod outside_agents;
+mod real_adapters;
 mod spine;
 mod support;
