@@ -1,6 +1,6 @@
 //! Takes up a team that an earlier host has left.
 
-use kumi_core::{Actor, MemberSpec, Step};
+use kumi_core::{Actor, Driver, MemberSpec, Step};
 
 use crate::setup::Setup;
 use crate::{Error, Options};
@@ -27,6 +27,11 @@ impl Setup {
     fn refit(&self, team: &mut Step<'_>, given: &Options) -> Result<(), Error> {
         let living = team.members().filter(|member| member.is_alive());
         let members: Vec<_> = living.map(|member| member.profile.spec.clone()).collect();
+        for spec in &members {
+            if let Some(Driver::Acp(agent)) = &spec.driver {
+                self.find_agent(spec, agent)?;
+            }
+        }
         let usual_model =
             members.iter().find(|it| it.driver.is_none()).and_then(|it| it.model.clone());
         let usual_mode = members.first().and_then(|first| first.permission_mode);
