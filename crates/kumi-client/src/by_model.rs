@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kumi_core::{Account, Event, Team, Ticket};
+use kumi_core::{Account, Event, Member, Team, Ticket};
 
 /// Charges each request to the model that its member had when it was made.
 #[derive(Debug, Default)]
@@ -17,7 +17,7 @@ impl SpendByModel {
         let (model, bill, answered) = match event {
             Event::RequestQueued { ticket, reservation } => {
                 let member = team.member(reservation.member.as_str()).ok();
-                let model = member.and_then(|member| member.profile.spec.model.clone());
+                let model = member.and_then(Member::word_model);
                 self.requests.extend(model.map(|model| (*ticket, model)));
                 return;
             }
