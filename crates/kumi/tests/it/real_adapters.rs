@@ -1,66 +1,18 @@
 //! The real adapters of other vendors' agents, against the scripted server and with no network.
 #![cfg(target_os = "linux")]
 
+use std::fs;
 use std::process::Command;
-use std::{env, fs, thread};
 
-use kumi_testkit::{API_KEY, Block, Pending, Response, Value, call, json};
+use kumi_testkit::{Block, Pending, Response, Value, call, json};
 
+use crate::support::real_agents::{is_cut_off, start_with_agents, team_call};
 use crate::support::{Running, World, complete, entry};
 
 const PARTS: &str = "own: open\n\n\n\nclaude: open\n\n\n\ncodex: open\n\n\n\nopencode: open\n";
 
-/// Runs the test again where only loopback exists, and says whether this is that run.
-fn is_cut_off() -> bool {
-    const INSIDE: &str = "KUMI_TEST_IS_CUT_OFF";
-    if env::var_os(INSIDE).is_some() {
-        return true;
-    }
-    let mut again = Command::new("bwrap");
-    again.args(
-        "--unshare-net --unshare-pid --die-with-parent --dev-bind / / --proc /proc".split(' '),
-    );
-    again.arg(env::current_exe().unwrap()).args(["--include-ignored", "--exact"]);
-    again.arg(thread::current().name().unwrap());
-    again.env_clear().env(INSIDE, "1").env("PATH", env::var_os("PATH").unwrap());
-    let output = again.output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && text.contains("1 passed"), "{text}");
-    false
-}
-
-/// Kumi, on a machine whose three agents are all pointed at the scripted server.
 fn kumi(world: &World, args: &[&str]) -> Running {
-    let url = format!("{}/v1", world.server.url());
-    world.write(
-        "~/.codex/config.toml",
-        &format!(
-            "model = 'scripted'\nmodel_provider = 'test'\nweb_search = 'disabled'\n\
-             check_for_update_on_startup = false\nanalytics.enabled = false\n\
-             features = {{plugins = false, multi_agent = false}}\n[model_providers.test]\n\
-             name = 'test'\nbase_url = '{url}'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n"
-        ),
-    );
-    let provider = json!({
-        "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": url, "apiKey": API_KEY},
-        "models": {"scripted": {"limit": {"context": 100_000, "output": 4000}}},
-    });
-    let opencode = json!({
-        "model": "test/scripted",
-        "provider": {"test": provider},
-        "agent": {"title": {"disable": true}},
-    });
-    let off = [
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "OPENCODE_DISABLE_AUTOUPDATE",
-        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
-        "OPENCODE_DISABLE_MODELS_FETCH",
-    ];
-    let mut kumi = world.kumi(args);
-    kumi.envs(off.map(|name| (name, "1"))).env("npm_config_offline", "true");
-    kumi.env("OPENAI_API_KEY", API_KEY).env("OPENCODE_CONFIG_CONTENT", opencode.to_string());
-    Running::start(&mut kumi)
+    start_with_agents(world, world.kumi(args))
 }
 
 fn start(world: &World, members: &[&str], more: &[&str]) -> Running {
@@ -100,13 +52,8 @@ impl<'a> Model<'a> {
     }
 
     fn team_tool(self, tool: &str, input: Value) -> Self {
-        let prefix = match self.name {
-            "claude" => "mcp__kumi__",
-            "codex" => "mcp__kumi--",
-            "opencode" => "kumi_",
-            _ => "",
-        };
-        self.call(call(format!("{prefix}{tool}"), input))
+        let call = team_call(self.name, tool, input);
+        self.call(call)
     }
 
     /// Changes the member's own line with the agent's own tools.

@@ -127,3 +127,5 @@ pub(crate) fn entry<'a>(list: &'a Value, key: &str) -> &'a Value {
     found.unwrap_or_else(|| panic!("no {key} in {list}"))
 }
 pub(crate) mod mcp_client;
+#[cfg(target_os = "linux")]
+pub(crate) mod real_agents;
