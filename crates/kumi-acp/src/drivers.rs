@@ -15,6 +15,10 @@ pub struct Known {
     /// The command that starts it.
     pub command: &'static str,
     package: &'static str,
+    /// What Kumi adds to any command that starts it.
+    arguments: &'static str,
+    /// A variable that only the user can decide to set, and what it is for.
+    consent: Option<(&'static str, &'static str)>,
     /// The mode in which it asks before it acts.
     mode: Option<&'static str>,
     /// Arguments that have it ask about everything and do without a sandbox of its own, which
@@ -30,7 +34,26 @@ pub struct Known {
     files: &'static [&'static str],
     /// Whether the cost that it reports begins at zero in each process, not in each session.
     counts_cost_by_process: bool,
+    /// Whether it gives a call's shell command as the title, and not in the input.
+    titles_commands: bool,
 }
+
+/// What is true of an agent unless its entry says otherwise.
+const USUAL: Known = Known {
+    name: "",
+    command: "",
+    package: "",
+    arguments: "",
+    consent: None,
+    mode: None,
+    when_sandboxed: None,
+    settings: &[],
+    variables: &[],
+    folders: &[],
+    files: &[],
+    counts_cost_by_process: false,
+    titles_commands: false,
+};
 
 #[derive(Debug)]
 struct Folder {
@@ -53,7 +76,6 @@ pub const KNOWN: &[Known] = &[
         command: "claude-agent-acp",
         package: "@agentclientprotocol/claude-agent-acp",
         mode: Some("default"),
-        when_sandboxed: None,
         settings: &[("ENABLE_TOOL_SEARCH", "false")],
         variables: &["ANTHROPIC_", "CLAUDE_"],
         folders: &[Folder {
@@ -72,6 +94,7 @@ pub const KNOWN: &[Known] = &[
         }],
         files: &[".claude.json"],
         counts_cost_by_process: true,
+        ..USUAL
     },
     Known {
         name: "codex",
@@ -86,31 +109,32 @@ pub const KNOWN: &[Known] = &[
             usual: ".codex",
             guarded: &["config.toml", "AGENTS.md", "hooks.json", "rules"],
         }],
-        files: &[],
-        counts_cost_by_process: false,
+        ..USUAL
     },
     Known {
         name: "gemini",
         command: "gemini --acp",
         package: "@google/gemini-cli",
+        // Its requests do not say which server a tool is from.
+        arguments: " --allowed-tools 'mcp_kumi_*'",
+        consent: Some((
+            "GEMINI_CLI_TRUST_WORKSPACE",
+            "it has the team tools only in a folder that it trusts, and every worktree is a new one",
+        )),
+        titles_commands: true,
         mode: Some("default"),
-        when_sandboxed: None,
-        settings: &[],
         variables: &["GEMINI_", "GOOGLE_"],
         folders: &[Folder {
             moved_by: ("GEMINI_CLI_HOME", ".gemini"),
             usual: ".gemini",
             guarded: &["settings.json", "GEMINI.md", "commands", "extensions"],
         }],
-        files: &[],
-        counts_cost_by_process: false,
+        ..USUAL
     },
     Known {
         name: "opencode",
         command: "opencode acp",
         package: "opencode-ai",
-        mode: None,
-        when_sandboxed: None,
         settings: &[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask","webfetch":"ask"}"#)],
         variables: &["OPENCODE_"],
         folders: &[
@@ -122,8 +146,7 @@ pub const KNOWN: &[Known] = &[
                 ..opencode("XDG_CONFIG_HOME", ".config/opencode")
             },
         ],
-        files: &[],
-        counts_cost_by_process: false,
+        ..USUAL
     },
 ];
 
@@ -184,7 +207,8 @@ impl Driver {
         let program = program.ok_or_else(|| Error::NoCommand(written.to_owned()))?;
         let file = Path::new(&program).file_name();
         let known = KNOWN.iter().find(|known| file == Some(OsStr::new(known.program())));
-        let mode = known.and_then(|known| known.mode);
+        let Known { mode, arguments, .. } = *known.unwrap_or(&USUAL);
+        let command = command + arguments;
         Ok(Self { written: written.to_owned(), command, program, mode, known })
     }
 
@@ -212,6 +236,23 @@ impl Driver {
     /// Whether the running cost that it reports starts again when a session is loaded.
     pub fn counts_cost_by_process(&self) -> bool {
         self.known.is_some_and(|known| known.counts_cost_by_process)
+    }
+
+    /// Whether it gives a call's shell command as the title.
+    pub fn titles_commands(&self) -> bool {
+        self.known.is_some_and(|known| known.titles_commands)
+    }
+
+    /// Checks that the user has set what only they can decide to.
+    pub fn check_consent(&self, env: &Env) -> Result<(), Error> {
+        match self.known.and_then(|known| known.consent) {
+            Some((variable, why))
+                if env.get(OsStr::new(variable)).is_none_or(|it| it != "true") =>
+            {
+                Err(Error::NeedsConsent { driver: self.written.clone(), variable, why })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Checks, without running it, that the program would be found from `cwd`.
@@ -274,6 +315,14 @@ mod tests {
     #[test]
     fn an_unknown_agent_gets_no_keys() {
         assert_eq!(footprint("my-agent --acp").env, env(&["LANG"]));
+    }
+
+    #[test]
+    fn gemini_is_not_made_to_trust_a_folder_behind_the_users_back() {
+        let gemini = Driver::parse("gemini").unwrap();
+        assert!(matches!(gemini.check_consent(&Env::new()), Err(Error::NeedsConsent { .. })));
+        let given = Env::from([("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into())]);
+        assert!(gemini.check_consent(&given).is_ok());
     }
 
     #[test]

@@ -18,6 +18,16 @@ pub enum Error {
         /// The command that installs it, if it is a known one.
         install: Option<String>,
     },
+    /// It cannot work without a setting that is the user's to make.
+    #[error("the driver `{driver}` needs {variable}=true: {why}")]
+    NeedsConsent {
+        /// The driver, as the user named it.
+        driver: String,
+        /// The variable.
+        variable: &'static str,
+        /// What it is for.
+        why: &'static str,
+    },
     /// The process ended, or closed its output.
     #[error("its agent {how}{}", if .said.is_empty() { String::new() } else { format!(": {}", .said) })]
     Ended {
@@ -46,6 +56,7 @@ impl Error {
                 let names: Vec<_> = crate::KNOWN.iter().map(|known| known.name).collect();
                 format!("a driver is {}, or the command of any ACP agent", names.join(", "))
             }
+            Self::NeedsConsent { .. } => "set it if you trust this project's files".to_owned(),
             Self::Silent(_) => "KUMI_DRIVER_SILENCE sets this bound, in seconds".to_owned(),
             Self::SignedOut => "run that agent once by itself, and sign in there".to_owned(),
             Self::Ended { .. } | Self::Failed(_) => return None,

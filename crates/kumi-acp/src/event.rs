@@ -139,16 +139,12 @@ impl Call {
         if self.kind != Kind::Other {
             return None;
         }
-        // The protocol has no field for this, so each agent spells it in the title in its own way.
-        let spellings = [
-            (format!("mcp__{server}__"), String::new()),
-            (format!("Tool: {server}/"), String::new()),
-            (format!("{server}_"), String::new()),
-            (String::new(), format!(" ({server} MCP Server)")),
-        ];
-        let names = spellings.iter();
+        // The protocol has no field for this, so each agent spells it in its own way.
+        let starts = [format!("mcp__{server}__"), format!("Tool: {server}/"), format!("{server}_")];
+        let in_id =
+            self.id.strip_prefix(&format!("mcp_{server}_")).and_then(|it| it.split('_').next());
         let mut names =
-            names.filter_map(|(start, end)| self.tool.strip_prefix(start)?.strip_suffix(end));
+            starts.iter().filter_map(|start| self.tool.strip_prefix(start)).chain(in_id);
         names.find(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()))
     }
 }

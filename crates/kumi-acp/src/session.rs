@@ -54,6 +54,8 @@ pub struct Opening {
     pub earlier: Option<String>,
     /// The mode to put it in, if it has that mode.
     pub mode: Option<&'static str>,
+    /// Whether it gives a call's shell command as the title.
+    pub titles_commands: bool,
     /// How long it may send nothing while an answer is due.
     pub silence: Duration,
 }
@@ -101,11 +103,19 @@ struct Inbox {
     total_cost: Option<Money>,
 }
 
+impl Inbox {
+    fn begin(&mut self, turn: mpsc::Sender<Event>) {
+        (self.turn, self.total_cost) = (Some(turn), None);
+        self.calls.forget();
+    }
+}
+
 impl Session {
     /// Greets the agent that runs as `piped`, and loads or begins a session.
     pub async fn open(piped: Piped, opening: Opening) -> Result<Self, Error> {
-        let Opening { cwd, tools, earlier, mode, silence } = opening;
+        let Opening { cwd, tools, earlier, mode, titles_commands, silence } = opening;
         let mut peer = Peer::connect(piped, silence.min(START_TIME)).await?;
+        peer.inbox.lock().calls.titles_commands = titles_commands;
         let agent = peer.connection.clone();
         let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1));
         let can_load = peer.wait(greeting.block_task()).await?.agent_capabilities.load_session;
@@ -151,7 +161,7 @@ impl Session {
     /// Begins a turn. The one before must have ended.
     pub fn prompt(&mut self, text: String) {
         let (sender, events) = mpsc::channel(BACKLOG);
-        *self.peer.inbox.lock() = Inbox { turn: Some(sender), ..Inbox::default() };
+        self.peer.inbox.lock().begin(sender);
         let request = PromptRequest::new(self.id.clone(), vec![text.into()]);
         let answer = self.peer.connection.send_request(request).block_task().boxed();
         self.turn = Some(Turn { events, answer });

@@ -15,9 +15,16 @@ const MAX_OPEN_CALLS: usize = 256;
 
 /// The calls under way, since an update holds only the fields that have changed.
 #[derive(Default)]
-pub(crate) struct Calls(HashMap<String, Call>);
+pub(crate) struct Calls {
+    open: HashMap<String, Call>,
+    pub(crate) titles_commands: bool,
+}
 
 impl Calls {
+    pub(crate) fn forget(&mut self) {
+        self.open.clear();
+    }
+
     pub(crate) fn event(&mut self, update: SessionUpdate) -> Option<Event> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => text(chunk.content).map(Event::Text),
@@ -31,7 +38,7 @@ impl Calls {
     /// The call as it stands after `update`.
     pub(crate) fn merge(&mut self, update: ToolCallUpdate) -> Call {
         let (id, fields) = (update.tool_call_id.to_string(), update.fields);
-        let mut call = self.0.remove(&id).unwrap_or_else(|| Call { id, ..Call::default() });
+        let mut call = self.open.remove(&id).unwrap_or_else(|| Call { id, ..Call::default() });
         call.title = fields.title.filter(|title| !title.is_empty()).unwrap_or(call.title);
         if call.tool.is_empty() {
             call.tool.clone_from(&call.title);
@@ -39,6 +46,9 @@ impl Calls {
         call.kind = fields.kind.map_or(call.kind, kind);
         call.outcome = fields.status.map_or(call.outcome, outcome);
         call.input = fields.raw_input.unwrap_or(call.input);
+        if self.titles_commands && call.kind == Kind::Run && call.input.is_null() {
+            call.input = serde_json::json!({"command": call.title});
+        }
         if let Some(locations) = fields.locations {
             call.paths = locations.into_iter().map(|location| location.path).collect();
         }
@@ -49,8 +59,8 @@ impl Calls {
             call.output = raw.as_str().map_or_else(|| raw.to_string(), str::to_owned);
         }
         let is_open = matches!(call.outcome, Outcome::Pending | Outcome::Running);
-        if is_open && self.0.len() < MAX_OPEN_CALLS {
-            self.0.insert(call.id.clone(), call.clone());
+        if is_open && self.open.len() < MAX_OPEN_CALLS {
+            self.open.insert(call.id.clone(), call.clone());
         }
         call
     }

@@ -72,10 +72,12 @@ impl Setup {
         Ok(())
     }
 
-    /// Checks, before any work, that the member's agent is installed.
+    /// Checks, before any work, that the member's agent is installed and can work.
     pub(crate) fn find_agent(&self, spec: &MemberSpec, driver: &str) -> Result<(), Error> {
         let cwd = self.places.project.join(spec.cwd.clone().unwrap_or_default());
-        Driver::parse(driver)?.find(&cwd, &self.env)?;
+        let driver = Driver::parse(driver)?;
+        driver.find(&cwd, &self.env)?;
+        driver.check_consent(&self.env)?;
         self.silence().map(drop)
     }
 
@@ -124,6 +126,7 @@ impl Launcher {
             tools: self.socket.server().clone(),
             earlier: earlier.as_ref().map(|it| it.session.clone()),
             mode: self.driver.mode(),
+            titles_commands: self.driver.titles_commands(),
             silence: setup.silence()?,
         };
         let session = Session::open(piped, opening).await?;
