@@ -21,8 +21,9 @@ pub(super) const NAME: &str = "Wait";
 
 /// How long a wait lasts. The strictest clients give up on a call after 60 s.
 const BRIEF: Duration = Duration::from_secs(50);
-/// The same for a client that asks for progress, and the most that any can ask for.
-const LONG: Duration = Duration::from_secs(9 * 60);
+/// The same for a client that asks for progress, and the most that any can ask for. It is within the
+/// five minutes for which providers cache a prompt.
+const LONG: Duration = Duration::from_secs(270);
 /// How often such a client is shown that the call is alive.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
