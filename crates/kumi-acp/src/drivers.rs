@@ -306,7 +306,8 @@ mod tests {
     fn an_agent_gets_its_own_keys_and_folders_and_no_others() {
         for driver in ["codex", "/opt/bin/codex-acp -c model=o3"] {
             let Footprint { env: given, writable, hidden, .. } = footprint(driver);
-            assert_eq!(given, env(&["CODEX_HOME", "LANG", "OPENAI_API_KEY"]));
+            let names = Vec::from_iter(given.keys());
+            assert_eq!(names, ["CODEX_HOME", "INITIAL_AGENT_MODE", "LANG", "OPENAI_API_KEY"]);
             assert_eq!(writable, [Path::new("/value")]);
             assert!(hidden.contains(&"/home/.claude".into()) && !hidden.contains(&writable[0]));
         }
