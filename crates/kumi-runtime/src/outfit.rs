@@ -51,12 +51,14 @@ impl Outfitter {
     }
 
     /// Seats another vendor's agent, with the team tools that its MCP server offers it.
-    pub(crate) fn outsider(&self, seat: &Arc<Seat>) -> Arc<Outsider> {
+    pub(crate) fn outsider(&self, seat: &Arc<Seat>) -> Result<Arc<Outsider>, Error> {
+        let member = seat.member(Member::clone);
+        let role = self.crew.setup.role(&member.profile.spec, &member.profile.creator)?;
         let served = crate::team_tools::for_outsiders(seat.name.is_lead());
-        let tools = self.tools(seat, &seat.member(Member::clone));
+        let tools = self.tools(seat, &member, role.as_deref());
         let tools =
             tools.filter(|name| name == "ExitPlanMode" || served.iter().any(|it| it.name == name));
-        Arc::new(Outsider::new(seat.clone(), tools))
+        Ok(Arc::new(Outsider::new(seat.clone(), tools)))
     }
 
     /// What an agent that Kumi prompts is told first. It reads the user's instruction files itself.

@@ -37,7 +37,7 @@ pub(super) async fn seat(crew: &Arc<Crew>, name: &MemberName) -> Result<Arc<Outs
     if let Some(briefing) = seat.member(|member| member.briefing.clone()) {
         seat.tell(&briefing);
     }
-    Ok(Outfitter::new(crew.clone()).outsider(&seat))
+    Outfitter::new(crew.clone()).outsider(&seat)
 }
 
 /// Takes a client out of the team, which frees its tasks.

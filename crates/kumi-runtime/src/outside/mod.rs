@@ -48,7 +48,7 @@ impl OutsideAgent {
         seat: &Arc<Seat>,
         driver: &str,
     ) -> Result<Self, Error> {
-        let member = outfitter.outsider(seat);
+        let member = outfitter.outsider(seat)?;
         Ok(Self {
             launcher: Launcher::new(outfitter.crew.clone(), member.clone(), driver).await?,
             briefing: outfitter.outside_text(seat).await?,

@@ -3,6 +3,7 @@
 use kumi_client::{Client, Command, TeamDir, Teams};
 use kumi_testkit::{Request, Value, json};
 
+use crate::support::mcp_client::McpClient;
 use crate::support::{Running, World, complete, entry};
 
 const EDITING: [&str; 2] = ["--permission-mode", "acceptEdits"];
@@ -306,4 +307,19 @@ fn a_missing_adapter_is_named_with_its_install_command_before_any_work() {
     assert!(refused.status != 0 && refused.stderr.contains(install), "{refused:?}");
     assert!(world.server.requests().is_empty());
     assert!(run(&["doctor"]).stdout.contains(install));
+}
+
+#[test]
+fn an_mcp_client_leads_outside_agents_with_no_key_of_kumis() {
+    let world = repository();
+    play(&world, "guest", &[run("echo two >> a.txt"), finish("job")]);
+    let mut kumi = world.kumi(&["mcp", "--driver", &driver(&world, "guest")]);
+    kumi.args(EDITING).env_remove("ANTHROPIC_API_KEY");
+    let mut client = McpClient::connect(kumi);
+
+    let team = json!({"members": [{"name": "guest"}], "tasks": [{"id": "job", "subject": "Add"}]});
+    client.call("TeamCreate", team).unwrap();
+
+    assert!(client.wait().contains("Task job is completed"));
+    assert_eq!(world.read("a.txt"), "one\ntwo\n");
 }

@@ -128,7 +128,11 @@ fn slash_command(skill: &Skill) -> SlashCommand {
 }
 
 /// Writes a new team file in the project. One that exists is never replaced.
-pub(crate) fn save(root: &Path, name: &str, spec: &TeamSpec) -> std::result::Result<PathBuf, String> {
+pub(crate) fn save(
+    root: &Path,
+    name: &str,
+    spec: &TeamSpec,
+) -> std::result::Result<PathBuf, String> {
     // A member's name is, by its rules, safe as a file name.
     let name = name.parse::<MemberName>().map_err(|error| error.to_string())?;
     let yaml = team_to_yaml(spec).map_err(|error| error.to_string())?;
