@@ -23,6 +23,7 @@
 
 mod account;
 mod apply;
+mod driver;
 mod event;
 mod graph;
 mod ids;
@@ -43,6 +44,7 @@ mod team;
 mod wording;
 
 pub use account::*;
+pub use driver::Driver;
 pub use event::*;
 pub use ids::*;
 pub use input::*;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::lenient::{Scalar, list, optional_list};
-use crate::{MemberName, Scope, Stage, Task, TaskId, Team};
+use crate::{Driver, MemberName, Scope, Stage, Task, TaskId, Team};
 
 /// A team and its work.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -164,6 +164,10 @@ pub struct MemberSpec {
     /// haiku, sonnet, opus or a model id; by default the lead's
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Another vendor's agent to run it: claude, codex, gemini, opencode, or a command that speaks ACP
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub driver: Option<Driver>,
     /// How hard the model thinks
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
@@ -220,6 +224,7 @@ impl MemberSpec {
             agent: None,
             prompt: None,
             model: None,
+            driver: None,
             effort: None,
             tools: None,
             skills: Vec::new(),

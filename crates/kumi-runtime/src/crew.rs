@@ -1,7 +1,7 @@
 //! What the parts of a running host share.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use kumi_agent::{Authority, Commons, Mirror, ModelJudge, Seat, Site};
@@ -13,6 +13,7 @@ use kumi_web::{Fetcher, Proxies};
 use kumi_workspace::{Access, real};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell, watch};
+use tokio_util::task::TaskTracker;
 
 use crate::setup::{Setup, describe};
 use crate::{Cause, Error};
@@ -20,6 +21,8 @@ use crate::{Cause, Error};
 /// What the parts of a running host share.
 pub(crate) struct Crew {
     pub(crate) setup: Setup,
+    /// The team's private folder.
+    pub(crate) folder: PathBuf,
     pub(crate) journal: Journal,
     pub(crate) commons: Arc<Commons>,
     pub(crate) hooks: Hooks,
@@ -32,6 +35,8 @@ pub(crate) struct Crew {
     /// The requests that had been answered when this host began.
     pub(crate) inherited_requests: u64,
     pub(crate) stays: watch::Sender<usize>,
+    /// The connections of the MCP clients that have joined.
+    pub(crate) joiners: TaskTracker,
     halt: (Mutex<Option<Cause>>, Notify),
 }
 
@@ -77,12 +82,14 @@ impl Crew {
             commons: Arc::new(commons),
             inherited_requests: journal.read(|team| team.account().requests),
             setup,
+            folder: folder.to_owned(),
             journal,
             servers: OnceLock::new(),
             seats: Mutex::default(),
             landing: tokio::sync::Mutex::default(),
             verified: Mutex::default(),
             stays: watch::Sender::new(0),
+            joiners: TaskTracker::new(),
             halt: Default::default(),
         }
     }

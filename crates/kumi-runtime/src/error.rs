@@ -25,6 +25,8 @@ pub enum Error {
     NoWork,
     #[error("team {0} was stopped before it began")]
     NeverBegan(String),
+    #[error("the team has a lead of its own")]
+    HasLead,
     #[error("the settings forbid bypassPermissions")]
     BypassDisabled,
     #[error("{member}: {problem}")]
@@ -37,6 +39,8 @@ pub enum Error {
     Io { path: PathBuf, cause: std::io::Error },
     #[error("the `providers` setting is not valid: {0}")]
     Providers(serde_json::Error),
+    #[error(transparent)]
+    Outside(#[from] kumi_acp::Error),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -80,6 +84,7 @@ impl Error {
                 "list some under `members`, or give a PROMPT so that there is a lead"
             }
             Self::NoWork => "list some under `tasks`, or give a PROMPT so that there is a lead",
+            Self::HasLead => "carry it on with `kumi resume`, and join it with `kumi mcp --join`",
             Self::NeedsEdits => "pass --permission-mode acceptEdits, or --ask to approve each edit",
             Self::DiffTooLarge(_) => "review some of its paths at a time",
             Self::NeverBegan(_) => "start it again",
@@ -92,6 +97,7 @@ impl Error {
                 });
                 return Some(format!("pass {}", flags.collect::<Vec<_>>().join(" ")));
             }
+            Self::Outside(error) => return error.hint(),
             Self::File(error) => return error.hint(),
             Self::Team(error) => return error.hint(),
             Self::Agent(error) => return error.hint(),

@@ -9,13 +9,16 @@ mod control;
 mod crew;
 mod dispatch;
 mod draft;
+mod driver;
 mod error;
 mod formation;
 mod gates;
 mod host;
+mod mcp;
 mod member;
 mod options;
 mod outfit;
+mod outside;
 mod recruiting;
 mod resuming;
 mod saved_list;
@@ -31,6 +34,7 @@ pub use dispatch::Cause;
 pub use draft::{Preview, preview};
 pub use error::Error;
 pub use host::{Ending, Host};
+pub use mcp::{Following, Lead};
 pub use options::{Launch, Machine, Options};
 
 /// The team files that are part of Kumi, by name. They are ordinary ones, with no help from Rust.

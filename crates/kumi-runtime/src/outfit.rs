@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::sync::Arc;
 
-use kumi_agent::{Outfit, Seat, Toolbox, mcp_tools, prompts, work_tools};
+use kumi_agent::{Outfit, Outsider, Seat, Toolbox, mcp_tools, prompts, work_tools};
 use kumi_config::{Agent, Memory};
 use kumi_core::{Kind, Member, limits};
 use kumi_journal::Prefix;
@@ -48,6 +48,30 @@ impl Outfitter {
         };
         let prefix = self.intern(prefix);
         Ok(Outfit { tools, prefix, role: self.own_text(seat, &member, role).await })
+    }
+
+    /// Seats another vendor's agent, with the team tools that its MCP server offers it.
+    pub(crate) fn outsider(&self, seat: &Arc<Seat>) -> Result<Arc<Outsider>, Error> {
+        let member = seat.member(Member::clone);
+        let role = self.crew.setup.role(&member.profile.spec, &member.profile.creator)?;
+        let served = crate::team_tools::for_outsiders(seat.name.is_lead());
+        let tools = self.tools(seat, &member, role.as_deref());
+        let tools =
+            tools.filter(|name| name == "ExitPlanMode" || served.iter().any(|it| it.name == name));
+        Ok(Arc::new(Outsider::new(seat.clone(), tools)))
+    }
+
+    /// What an agent that Kumi prompts is told first. It reads the user's instruction files itself.
+    pub(crate) async fn outside_text(&self, seat: &Seat) -> Result<String, Error> {
+        let member = seat.member(Member::clone);
+        let role = self.crew.setup.role(&member.profile.spec, &member.profile.creator)?;
+        let mut text = format!("{}\n{}\n", prompts::OUTSIDE, part(&member));
+        text.extend(member.briefing.iter().map(|briefing| format!("{briefing}\n")));
+        text += &self.own_text(seat, &member, role.as_deref()).await;
+        if !member.is_isolated() {
+            text += "\nThe project's files are read-only for you.\n";
+        }
+        Ok(text)
     }
 
     fn intern(&self, prefix: Prefix) -> Arc<Prefix> {
@@ -113,11 +137,7 @@ impl Outfitter {
 
     fn common_text(&self, member: &Member, role: Option<&Agent>, tools: &Toolbox) -> String {
         let (setup, config) = (&self.crew.setup, &self.crew.setup.config);
-        let part = match member.profile.kind {
-            Kind::Lead => prompts::LEAD,
-            Kind::Teammate => prompts::TEAMMATE,
-            Kind::Subagent { .. } => prompts::SUBAGENT,
-        };
+        let part = part(member);
         let today = jiff::Timestamp::from_millisecond(self.crew.journal.now().0.cast_signed());
         let (today, system) = (today.unwrap_or_default().strftime("%F"), std::env::consts::OS);
         let mut text =
@@ -205,6 +225,14 @@ impl Outfitter {
             "Keep what you will need in later runs in {}/MEMORY.md.\n{notes}",
             memory.dir.display()
         )
+    }
+}
+
+fn part(member: &Member) -> &'static str {
+    match member.profile.kind {
+        Kind::Lead => prompts::LEAD,
+        Kind::Teammate => prompts::TEAMMATE,
+        Kind::Subagent { .. } => prompts::SUBAGENT,
     }
 }
 

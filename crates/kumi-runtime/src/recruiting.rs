@@ -8,7 +8,8 @@ use std::sync::Arc;
 use kumi_agent::EDIT_TOOLS;
 use kumi_config::{Agent, ToolAccess};
 use kumi_core::{
-    Actor, Color, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Team, limits,
+    Actor, Color, Driver, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Team,
+    limits,
 };
 use kumi_permissions::Rule;
 use kumi_workspace::real;
@@ -20,9 +21,13 @@ use crate::setup::{Setup, describe};
 impl Setup {
     /// The lead.
     pub(crate) fn recruit_lead(&self) -> Result<Profile, Error> {
+        if self.options.client_leads {
+            return self.recruit_client(&Team::default(), MemberName::lead());
+        }
         let spec = MemberSpec {
             agent: self.config.settings().agent.clone(),
             model: self.options.model.clone(),
+            driver: self.options.driver.clone().filter(|_| self.options.model.is_none()),
             ..MemberSpec::named(MemberName::lead())
         };
         self.recruit(&Team::default(), spec, Kind::Lead, &Actor::User)
@@ -41,6 +46,7 @@ impl Setup {
             if profiles.len() + count.unwrap_or(1) > limits::MEMBERS {
                 return Err(Refusal::TooLarge { what: "members", limit: limits::MEMBERS }.into());
             }
+            spec.driver = spec.driver.or_else(|| self.options.driver.clone());
             let model = self.recruit(team, spec, Kind::Teammate, by)?;
             for number in 1..=count.unwrap_or(1) {
                 let mut profile = model.clone();
@@ -58,6 +64,27 @@ impl Setup {
     pub(crate) fn recruit(
         &self,
         team: &Team,
+        spec: MemberSpec,
+        kind: Kind,
+        by: &Actor,
+    ) -> Result<Profile, Error> {
+        if spec.driver == Some(Driver::Client) {
+            let problem = "an MCP client cannot be started: it joins with `kumi mcp --join`".into();
+            return Err(Error::Member { member: spec.name, problem });
+        }
+        self.fill_in(team, spec, kind, by)
+    }
+
+    /// The MCP client that the user has connected as `name`.
+    pub(crate) fn recruit_client(&self, team: &Team, name: MemberName) -> Result<Profile, Error> {
+        let kind = if name.is_lead() { Kind::Lead } else { Kind::Teammate };
+        let spec = MemberSpec { driver: Some(Driver::Client), ..MemberSpec::named(name) };
+        self.fill_in(team, spec, kind, &Actor::User)
+    }
+
+    fn fill_in(
+        &self,
+        team: &Team,
         mut spec: MemberSpec,
         kind: Kind,
         by: &Actor,
@@ -70,7 +97,15 @@ impl Setup {
             .flat_map(|role| &role.problems)
             .for_each(|problem| self.warn(describe(problem)));
 
-        spec.model = Some(self.model(&spec, role, elder, &kind)?);
+        if creator.is_some_and(|creator| creator.profile.spec.driver.is_some()) {
+            spec.driver = spec.driver.or_else(|| self.options.driver.clone());
+        }
+        // From here on, a member has a driver only if it is another vendor's, with its own model.
+        spec.driver = spec.driver.filter(|driver| *driver != Driver::Kumi);
+        if spec.driver.is_none() {
+            let elder = elder.filter(|elder| elder.driver.is_none());
+            spec.model = Some(self.model(&spec, role, elder, &kind)?);
+        }
         let usual_effort = self.options.effort.or(self.config.settings().effort);
         spec.effort = spec
             .effort
@@ -89,7 +124,6 @@ impl Setup {
         spec.cwd = spec
             .cwd
             .or(creator.map_or(started_in.map(Path::to_owned), |it| it.profile.spec.cwd.clone()));
-        self.check(&spec)?;
 
         let mut profile = Profile { spec, kind, creator: by.clone(), can_edit: false };
         let elders = creator.into_iter().flat_map(|creator| team.lineage(creator));
@@ -98,6 +132,10 @@ impl Setup {
             access.iter().all(|it| it.offers(tool)) && !self.policy.lock().hides(tool)
         };
         profile.can_edit = EDIT_TOOLS.iter().any(offered);
+        if let Some(Driver::Acp(agent)) = profile.spec.driver.clone() {
+            self.prepare_outsider(&mut profile, &agent)?;
+        }
+        self.check(&profile.spec)?;
         Ok(profile)
     }
 

@@ -40,7 +40,10 @@ pub(crate) fn help(commands: &[SlashCommand]) -> Vec<Block> {
 
 pub(crate) fn usage(Replica { team, by_model, .. }: &Replica) -> Vec<Block> {
     let (cost, saved) = (team.account().cost, team.account().saved());
-    let mut blocks = vec![Block::Markdown(format!("**{cost}** in all. Caches saved {saved}."))];
+    let unknown = team.word_unknown_cost().map(|it| format!(" ({})", escape(&it)));
+    let unknown = unknown.unwrap_or_default();
+    let mut blocks =
+        vec![Block::Markdown(format!("**{cost}** in all{unknown}. Caches saved {saved}."))];
     blocks.extend(spend("Member", team.members().map(|it| (it.name().as_str(), &it.account))));
     blocks.extend(spend("Task", team.tasks().map(|task| (task.id.as_str(), &task.account))));
     blocks.extend(spend("Model", by_model.accounts()));
