@@ -79,8 +79,10 @@ impl Agent {
             }
             // Work that was not done must not be handed in as if it had been.
             let can_edit = seat.member(|member| member.profile.can_edit);
-            let is_work =
-                |tool: &str| tool == "TaskCreate" || (can_edit && EDIT_TOOLS.contains(&tool));
+            let is_work = |tool: &str| {
+                (tool == "TaskCreate" && !seat.name.is_lead())
+                    || (can_edit && EDIT_TOOLS.contains(&tool))
+            };
             after_failure |=
                 outcomes.last().is_some_and(|(call, it)| it.is_error && is_work(&call.name));
         }
