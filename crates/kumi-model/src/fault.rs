@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use kumi_web::root_cause;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
@@ -22,6 +23,22 @@ const OVERFLOW_PHRASES: [&str; 7] = [
     "exceeds the maximum number of tokens",
 ];
 const CREDIT_PHRASES: [&str; 3] = ["credit balance", "usage limits", "spend limit"];
+/// These come with the status of a rate limit, but no wait cures them.
+const CREDIT_CODES: [&str; 7] = [
+    "api_key_spend_limit_exceeded",
+    "credit_balance_exhausted",
+    "enforced_spend_limit_reached",
+    "insufficient_quota",
+    "organization_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "project_spend_limit_exceeded",
+];
+
+const CERTIFICATE_HINT: &str = if cfg!(target_os = "macos") {
+    "check the address; if a private authority signs for it, add that to the keychain"
+} else {
+    "check the address; if a private authority signs for it, name its PEM file in SSL_CERT_FILE"
+};
 
 /// Words the errors of one model of one provider.
 pub(crate) struct Faults<'a> {
@@ -54,6 +71,14 @@ impl Faults<'_> {
     /// The error that arrived after a status of 200.
     pub(crate) fn of_event(&self, error: &Value) -> Error {
         self.error(kind(error, error["code"].as_u64()), message(error))
+    }
+
+    /// The error of a request that got no response.
+    pub(crate) fn of_transport(&self, error: reqwest::Error) -> Error {
+        let kind = if error.is_connect() { ErrorKind::Unreachable } else { ErrorKind::Interrupted };
+        let cause = root_cause(&error.without_url());
+        let error = self.error(kind, &cause);
+        if cause.contains("certificate") { error.with_hint(CERTIFICATE_HINT) } else { error }
     }
 
     /// An error of `kind`, quoting `detail`, which may come from the server.
@@ -149,7 +174,7 @@ fn kind(error: &Value, status: Option<u64>) -> ErrorKind {
     let implied = names.into_iter().find_map(status_of);
     for name in names {
         match name {
-            "enforced_spend_limit_reached" | "insufficient_quota" => return ErrorKind::NoCredit,
+            _ if CREDIT_CODES.contains(&name) => return ErrorKind::NoCredit,
             "context_length_exceeded" | "exceed_context_size_error" => return overflow,
             "model_not_found" => return ErrorKind::UnknownModel,
             _ => {}
@@ -177,7 +202,9 @@ fn kind(error: &Value, status: Option<u64>) -> ErrorKind {
 /// The status that an error of this name has when it is not inside a stream.
 fn status_of(name: &str) -> Option<u64> {
     Some(match name {
-        "invalid_request_error" | "invalid_prompt" => 400,
+        "invalid_request_error" | "invalid_prompt" | "data_residency_mismatch" => 400,
+        // OpenAI has several codes for what its policies forbid, and a dozen for a bad picture.
+        _ if name.contains("policy") || name.contains("image") => 400,
         "authentication_error" | "permission_error" | "invalid_api_key" => 401,
         "billing_error" => 402,
         "not_found_error" => 404,
@@ -243,6 +270,12 @@ mod tests {
             (None, json!({"type": "overloaded_error"}), Overloaded),
             (None, json!({"code": "slow_down"}), RateLimited),
             (None, json!({"type": "api_error"}), Server),
+            (None, json!({"code": "server_error"}), Server),
+            (None, json!({"code": "misalignment_policy_violation"}), Rejected),
+            (None, json!({"code": "image_too_large"}), Rejected),
+            (None, json!({"code": "data_residency_mismatch"}), Rejected),
+            (Some(429), json!({"code": "credit_balance_exhausted"}), NoCredit),
+            (Some(429), json!({"code": "project_spend_limit_exceeded"}), NoCredit),
         ];
         for (status, error, expected) in cases {
             assert_eq!(kind(&error, status), expected, "{error}");

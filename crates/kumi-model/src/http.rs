@@ -99,14 +99,7 @@ impl HttpProvider {
             .map_err(|_| {
                 faults.error(ErrorKind::Interrupted, &Break::Stalled(*idle_timeout).to_string())
             })?
-            .map_err(|error| {
-                let kind = if error.is_connect() {
-                    ErrorKind::Unreachable
-                } else {
-                    ErrorKind::Interrupted
-                };
-                faults.error(kind, &root_cause(&error.without_url()))
-            })?;
+            .map_err(|error| faults.of_transport(error))?;
 
         let media_type = header(response.headers(), CONTENT_TYPE.as_str()).unwrap_or_default();
         if response.status().is_success()

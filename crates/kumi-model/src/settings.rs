@@ -59,10 +59,13 @@ impl fmt::Debug for ProviderSettings {
 impl ProviderEntry {
     /// The entry for `id`, which may end in a release date that the entry's name lacks.
     pub(crate) fn model(&self, id: &str) -> Option<&ModelEntry> {
+        /// Anthropic's way to write the date, and OpenAI's.
+        const DATES: [&str; 2] = ["-00000000", "-0000-00-00"];
+
+        let shape = id.replace(|c: char| c.is_ascii_digit(), "0");
         self.models.get(id).or_else(|| {
-            let (undated, date) = id.rsplit_once('-')?;
-            let is_date = date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit());
-            self.models.get(undated).filter(|_| is_date)
+            let date = DATES.into_iter().find(|date| shape.ends_with(date))?;
+            self.models.get(&id[..id.len() - date.len()])
         })
     }
 }

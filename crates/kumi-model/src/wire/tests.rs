@@ -61,6 +61,15 @@ fn item(item: Value) -> Value {
 }
 
 #[test]
+fn messages_keeps_only_the_last_signature_of_a_block() {
+    let sign = |signature| delta(0, json!({"type": "signature_delta", "signature": signature}));
+    let thinking = start(0, json!({"type": "thinking", "thinking": "", "signature": ""}));
+    let text = start(1, json!({"type": "text", "text": "Yes"}));
+    let reply = assemble(Messages, [thinking, sign("first"), sign("last"), text]);
+    assert_eq!(reply.blocks[0]["signature"], "last");
+}
+
+#[test]
 fn messages_keeps_unknown_blocks_and_overwrites_usage() {
     let unknown = json!({"type": "novel", "data": [1]});
     let usage = json!({"input_tokens": 5, "cache_read_input_tokens": 7, "output_tokens": 1});

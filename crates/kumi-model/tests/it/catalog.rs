@@ -145,3 +145,13 @@ async fn the_environment_sets_a_local_window_and_anthropics_headers() {
         [None, Some("blue"), Some("a:b")]
     );
 }
+
+#[test]
+fn a_dated_id_has_the_price_of_its_model_in_either_providers_spelling() {
+    let catalog = catalog(&[("ANTHROPIC_API_KEY", "a"), ("OPENAI_API_KEY", "b")]);
+    let price = |id| catalog.resolve(Some(id)).unwrap().info().price.clone();
+
+    assert_eq!(price("claude-haiku-4-5-20251001").unwrap(), price("claude-haiku-4-5").unwrap());
+    assert_eq!(price("gpt-6-luna-2026-09-01").unwrap(), price("gpt-6-luna").unwrap());
+    assert_eq!(price("gpt-6-luna-2026"), None);
+}

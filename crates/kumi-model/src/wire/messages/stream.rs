@@ -90,7 +90,10 @@ impl Block {
         match text(&delta["type"]) {
             "text_delta" => show(Delta::Text(add("text"))),
             "thinking_delta" => show(Delta::Thinking(add("thinking"))),
-            "signature_delta" => _ = add("signature"),
+            // Unlike the other deltas, it holds the whole value.
+            "signature_delta" => {
+                self.fields.insert("signature".to_owned(), delta["signature"].clone());
+            }
             "citations_delta" => {
                 push_item(&mut self.fields, "citations", delta["citation"].clone())
             }
