@@ -1,6 +1,7 @@
 //! One life of a server: its start, the handshake, and its end.
 
 use std::error::Error;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,10 +9,13 @@ use kumi_config::{McpServer, McpTransport};
 use kumi_core::clip;
 use kumi_shell::{Command, Exit, Output, Piped};
 use kumi_web::{Clients, Url};
-use rmcp::model::{ClientCapabilities, Implementation, InitializeRequestParams};
+use rmcp::model::{
+    ClientCapabilities, ErrorCode, Implementation, InitializeRequestParams, ProtocolVersion,
+};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
-use rmcp::{Peer, RoleClient, ServiceExt};
+use rmcp::{Peer, RoleClient};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -51,28 +55,46 @@ pub(crate) struct Connection {
     pub(crate) phase: watch::Sender<Phase>,
 }
 
+/// Why a server is no longer there.
+#[derive(Default)]
+struct End {
+    problem: String,
+    stderr: String,
+    /// It answered as a server does that has only the revisions without `initialize`.
+    refused_greeting: bool,
+}
+
+impl From<String> for End {
+    fn from(problem: String) -> Self {
+        Self { problem, ..Self::default() }
+    }
+}
+
+impl End {
+    fn at_start(error: impl Display) -> Self {
+        format!("did not start: {}", clip(&error.to_string(), MESSAGE_BYTES)).into()
+    }
+
+    fn in_greeting(error: ClientInitializeError) -> Self {
+        let refusals = [ErrorCode::METHOD_NOT_FOUND, ErrorCode::UNSUPPORTED_PROTOCOL_VERSION];
+        let refused_greeting = matches!(&error, ClientInitializeError::JsonRpcError(error) if refusals.contains(&error.code));
+        Self { refused_greeting, ..Self::at_start(error) }
+    }
+}
+
 impl Connection {
     /// Returns once the server has ended, and its process with it.
     pub(crate) async fn run(self) {
-        let (problem, stderr) = match &self.config.transport {
-            McpTransport::Stdio { command, args, env } => {
-                let Options { cwd, env: inherited, .. } = &self.context.options;
-                let mut variables = inherited.clone();
-                variables.extend(env.iter().map(|(name, value)| (name.into(), value.into())));
-                match Command::new(command, cwd, variables).args(args).spawn() {
-                    Ok(piped) => self.over_stdio(piped).await,
-                    Err(error) => (format!("could not start: {error}"), String::new()),
-                }
-            }
-            McpTransport::Http { url, headers } => {
-                let ended = self.over_http(url, headers).await;
-                (ended.unwrap_or_else(|error| format!("cannot be used: {error}")), String::new())
-            }
-        };
+        // The older greeting goes first, since an older server may leave the newer one unanswered.
+        let mut end = self.live(ClientLifecycleMode::Initialize).await;
+        if end.refused_greeting {
+            let preferred_versions = vec![ProtocolVersion::LATEST];
+            end = self.live(ClientLifecycleMode::Discover { preferred_versions }).await;
+        }
         let failure = Failure {
             server: self.config.name.clone(),
-            problem: redact(&self.config, problem),
-            stderr: redact(&self.config, stderr),
+            problem: redact(&self.config, end.problem),
+            stderr: redact(&self.config, end.stderr),
             origin: Some(self.config.origin.path.clone()),
         };
         self.phase.send_modify(|phase| {
@@ -81,73 +103,88 @@ impl Connection {
         });
     }
 
-    /// Returns what ended the server, and its stderr.
-    async fn over_stdio(
-        &self,
-        Piped { mut process, stdin, stdout, stderr }: Piped,
-    ) -> (String, String) {
+    async fn live(&self, greeting: ClientLifecycleMode) -> End {
+        match &self.config.transport {
+            McpTransport::Stdio { command, args, env } => {
+                let Options { cwd, env: inherited, .. } = &self.context.options;
+                let mut variables = inherited.clone();
+                variables.extend(env.iter().map(|(name, value)| (name.into(), value.into())));
+                match Command::new(command, cwd, variables).args(args).spawn() {
+                    Ok(piped) => self.over_stdio(piped, greeting).await,
+                    Err(error) => format!("could not start: {error}").into(),
+                }
+            }
+            McpTransport::Http { url, headers } => {
+                let end = self.over_http(url, headers, greeting).await;
+                end.unwrap_or_else(|error| format!("cannot be used: {error}").into())
+            }
+        }
+    }
+
+    async fn over_stdio(&self, piped: Piped, greeting: ClientLifecycleMode) -> End {
+        let Piped { mut process, stdin, stdout, stderr } = piped;
         let stderr = tokio::spawn(Output::collect(stderr, MESSAGE_BYTES));
         let exited = |exit| match exit {
             Ok(Exit::Code(status)) => format!("exited with status {status}"),
             _ => "exited".to_owned(),
         };
-        let problem = tokio::select! {
-            exit = process.wait() => exited(exit),
-            problem = self.converse((stdout, stdin)) => match timeout(GRACE, process.wait()).await {
+        let end = tokio::select! {
+            exit = process.wait() => exited(exit).into(),
+            end = self.converse((stdout, stdin), greeting) => match timeout(GRACE, process.wait()).await {
                 // A crash shows first as a closed pipe, which says less.
-                Ok(Ok(exit)) if !exit.success() => exited(Ok(exit)),
-                _ => problem,
+                Ok(Ok(exit)) if !exit.success() => End { problem: exited(Ok(exit)), ..end },
+                _ => end,
             },
         };
         drop(process);
         let stderr = timeout(GRACE, stderr).await.ok().and_then(Result::ok).unwrap_or_default();
-        (problem, stderr.to_string().trim().to_owned())
+        End { stderr: stderr.to_string().trim().to_owned(), ..end }
     }
 
     async fn over_http(
         &self,
         url: &str,
         headers: impl IntoIterator<Item = (&String, &String)>,
-    ) -> Result<String, Box<dyn Error + Send + Sync>> {
+        greeting: ClientLifecycleMode,
+    ) -> Result<End, Box<dyn Error + Send + Sync>> {
         let client = self.context.clients.get(&Url::parse(url)?)?;
         let mut config = StreamableHttpClientTransportConfig::with_uri(url);
         for (name, value) in headers {
             config.custom_headers.insert(name.parse()?, value.parse()?);
         }
-        Ok(self.converse(StreamableHttpClientTransport::with_client(client, config)).await)
+        let transport = StreamableHttpClientTransport::with_client(client, config);
+        Ok(self.converse(transport, greeting).await)
     }
 
-    /// Makes the server available for as long as the transport lasts, and returns what ended that.
-    async fn converse<E, A>(&self, transport: impl IntoTransport<RoleClient, E, A>) -> String
+    /// Makes the server available for as long as the transport lasts.
+    async fn converse<E, A>(
+        &self,
+        transport: impl IntoTransport<RoleClient, E, A>,
+        greeting: ClientLifecycleMode,
+    ) -> End
     where
         E: Error + Send + Sync + 'static,
     {
         let Context { options, closing, .. } = &*self.context;
         let handshake = async {
             let kumi = Implementation::new("kumi", env!("CARGO_PKG_VERSION"));
-            let client = InitializeRequestParams::new(ClientCapabilities::default(), kumi);
-            let service = client.serve(transport).await.map_err(|error| error.to_string())?;
-            let tools = match service.peer_info() {
-                Some(server) if server.capabilities.tools.is_none() => Vec::new(),
-                _ => {
-                    service
-                        .list_all_tools_with_max_pages(MAX_PAGES)
-                        .await
-                        .map_err(|error| error.to_string())?
-                        .items
-                }
-            };
-            Ok::<_, String>((service, tools))
+            let client = InitializeRequestParams::new(ClientCapabilities::default(), kumi)
+                .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+            let service =
+                client.serve_with_lifecycle(transport, greeting).await.map_err(End::in_greeting)?;
+            if service.peer_info().is_some_and(|server| server.capabilities.tools.is_none()) {
+                return Ok((service, Vec::new()));
+            }
+            let tools = service.list_all_tools_with_max_pages(MAX_PAGES).await;
+            Ok((service, tools.map_err(End::at_start)?.items))
         };
-        let (service, tools) =
-            match closing.run_until_cancelled(timeout(options.start_timeout, handshake)).await {
-                Some(Ok(Ok(started))) => started,
-                Some(Ok(Err(error))) => {
-                    return format!("did not start: {}", clip(&error, MESSAGE_BYTES));
-                }
-                Some(Err(_)) => return format!("did not start within {:?}", options.start_timeout),
-                None => return SHUT_DOWN.to_owned(),
-            };
+        let limit = options.start_timeout;
+        let (service, tools) = match closing.run_until_cancelled(timeout(limit, handshake)).await {
+            Some(Ok(Ok(started))) => started,
+            Some(Ok(Err(end))) => return end,
+            Some(Err(_)) => return format!("did not start within {limit:?}").into(),
+            None => return SHUT_DOWN.to_owned().into(),
+        };
         self.phase.send_replace(Phase::Ready(
             service.peer().clone(),
             tool::describe(&self.prefix, tools).into(),
@@ -155,12 +192,12 @@ impl Connection {
         let stop = service.cancellation_token();
         let mut ended = std::pin::pin!(service.waiting());
         if closing.run_until_cancelled(&mut ended).await.is_some() {
-            return "closed the connection".to_owned();
+            return "closed the connection".to_owned().into();
         }
         stop.cancel();
         // It has been asked to close; one that does not is ended regardless.
         let _ = timeout(GRACE, ended).await;
-        SHUT_DOWN.to_owned()
+        SHUT_DOWN.to_owned().into()
     }
 }
 

@@ -3,4 +3,5 @@
 mod awkward;
 mod everything;
 mod lifetime;
+mod revisions;
 mod team;
