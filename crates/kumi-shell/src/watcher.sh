@@ -17,6 +17,7 @@ end() {
 for stat in /proc/[0-9]*/stat; do
     read -r fields <"$stat" || continue
     # After the name come the state, the parent, the group and the session.
+    # shellcheck disable=SC2086 # The fields are meant to be split.
     set -- ${fields##*) }
     [ "$4" = "$leader" ] && end "${fields%% *}"
 done

@@ -22,13 +22,13 @@ IDLE_SECONDS = 10
 FRAME_END = b"\x1b[?2026l"
 
 
-def read_frame(terminal, showing=b""):
+def read_frame(terminal: int, showing: bytes = b"") -> None:
     seen = b""
     while showing not in seen or not seen.endswith(FRAME_END):
         seen += os.read(terminal, 1 << 16)
 
 
-def cpu_nanoseconds(pid):
+def cpu_nanoseconds(pid: int | str) -> int:
     """Of the process and its descendants."""
     total = 0
     for thread in Path(f"/proc/{pid}/task").iterdir():
@@ -37,13 +37,14 @@ def cpu_nanoseconds(pid):
     return total
 
 
-def measure(kumi, folder, url, idle):
+def measure(kumi: Path, folder: str, url: str, idle: bool) -> tuple[float, float]:
     terminal, device = pty.openpty()
     fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 200, 0, 0))
     env = {"PATH": os.environ["PATH"], "HOME": folder, "ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": url}
-    streams = {"stdin": device, "stdout": device, "stderr": device}
     began = time.perf_counter()
-    ui = subprocess.Popen([kumi], cwd=folder, env=env, start_new_session=True, **streams)
+    ui = subprocess.Popen(
+        [kumi], cwd=folder, env=env, start_new_session=True, stdin=device, stdout=device, stderr=device
+    )
     read_frame(terminal)
     first_frame = time.perf_counter() - began
     read_frame(terminal, b"idle")
@@ -65,11 +66,11 @@ def measure(kumi, folder, url, idle):
     return first_frame, echo
 
 
-def main():
+def main() -> None:
     with socket.create_server(("127.0.0.1", 0)) as model, tempfile.TemporaryDirectory() as folder:
-        kumi, url = os.path.abspath(sys.argv[1]), f"http://127.0.0.1:{model.getsockname()[1]}"
+        kumi, url = Path(sys.argv[1]).resolve(), f"http://127.0.0.1:{model.getsockname()[1]}"
         runs = [measure(kumi, folder, url, idle=run == 0) for run in range(RUNS)]
-    for name, times in zip(["first frame", "key to echo"], zip(*runs)):
+    for name, times in zip(["first frame", "key to echo"], zip(*runs, strict=True), strict=True):
         print(f"{name}: {statistics.median(times) * 1e3:.1f} ms median, {max(times) * 1e3:.1f} ms at worst")
 
 
