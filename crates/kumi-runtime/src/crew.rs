@@ -186,21 +186,18 @@ impl Crew {
             access,
             memory,
         ));
-        let workspace = match host_of(&lineage) {
-            Some(host) => self.seat_of_host(host.name()).await?.workspace.clone(),
-            None => {
-                // A read-only member still writes its memory, and its authority keeps it to that.
-                let remembers = role.as_ref().is_some_and(|role| role.memory.is_some());
-                let (may_write, cwd) = (profile.can_edit || remembers, profile.spec.cwd.clone());
-                let access = Access {
-                    may_write,
-                    git_write: name.is_lead(),
-                    isolated: member.is_isolated(),
-                    cwd,
-                };
-                self.commons.site.workspace(name.clone(), access, authority.clone()).await?
-            }
+        let host = host_of(&lineage).map(|host| host.name().clone());
+        // A read-only member still writes its memory, and its authority keeps it to that.
+        let remembers = role.as_ref().is_some_and(|role| role.memory.is_some());
+        let access = Access {
+            may_write: profile.can_edit || remembers,
+            git_write: name.is_lead(),
+            isolated: member.is_isolated() || host.is_some(),
+            host,
+            cwd: profile.spec.cwd.clone(),
         };
+        let site = &self.commons.site;
+        let workspace = site.workspace(name.clone(), access, authority.clone()).await?;
         let own_hooks = role.iter().flat_map(|role| role.hooks.iter().cloned());
         let hooks = match profile.kind {
             Kind::Lead => self.hooks.with(own_hooks),
@@ -208,17 +205,10 @@ impl Crew {
         };
         Ok(Arc::new(Seat::new(member, self.commons.clone(), workspace, authority, hooks)))
     }
-
-    fn seat_of_host<'a>(
-        &'a self,
-        name: &'a MemberName,
-    ) -> futures::future::BoxFuture<'a, Result<Arc<Seat>, Error>> {
-        Box::pin(self.seat(name))
-    }
 }
 
 /// The member in whose worktree the first of `lineage` works, if it is a subagent with none of its own.
-pub(crate) fn host_of(lineage: &[Member]) -> Option<&Member> {
+fn host_of(lineage: &[Member]) -> Option<&Member> {
     let (at, host) =
         lineage.iter().enumerate().find(|(_, it)| it.is_isolated() || !it.is_subagent())?;
     (at > 0 && host.is_isolated()).then_some(host)

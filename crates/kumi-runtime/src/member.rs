@@ -9,7 +9,7 @@ use kumi_hooks::{Event, Stopping};
 use kumi_model::ErrorKind;
 use kumi_workspace::Exit;
 
-use crate::crew::{Crew, host_of};
+use crate::crew::Crew;
 use crate::driver::Driver;
 use crate::outfit::Outfitter;
 use crate::outside::OutsideAgent;
@@ -38,16 +38,7 @@ pub(crate) async fn live(outfitter: Arc<Outfitter>, name: MemberName, serial: u6
         () = crew.journal.until(&name, has_left) => {}
         Err(trouble) = work(&outfitter, &name, &mut seat) => fail(crew, &name, trouble).await,
     }
-    let is_guest = |team: &Team| {
-        let lineage: Vec<_> = team
-            .member(name.as_str())
-            .into_iter()
-            .flat_map(|it| team.lineage(it))
-            .cloned()
-            .collect();
-        host_of(&lineage).is_some()
-    };
-    if let Some(seat) = seat.filter(|_| !crew.journal.read(is_guest)) {
+    if let Some(seat) = seat {
         seat.workspace.stop_all().await;
     }
 }

@@ -31,7 +31,8 @@ fn bound_for(tree: &Tree, files: Vec<(PathBuf, State)>) -> (Vec<PathBuf>, Incomi
 
 impl Member {
     fn worktree(&self) -> Worktree<'_> {
-        Worktree { site: &self.site, member: &self.name, tree: Arc::clone(&self.tree) }
+        let member = self.access.worktree_owner(&self.name);
+        Worktree { site: &self.site, member, tree: Arc::clone(&self.tree) }
     }
 
     pub(crate) fn diff(&self, task: &TaskId) -> Result<String> {

@@ -1,8 +1,8 @@
 //! What the members of one team share: the user's tree, the ledger and the sandbox.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use kumi_core::{MemberName, TaskId};
 use kumi_shell::{Env, Level, Sandbox};
@@ -40,10 +40,19 @@ pub struct Access {
     pub may_write: bool,
     /// Whether its commands may write to the shared `.git` while no other member is writing.
     pub git_write: bool,
-    /// Whether it works in a worktree of its own.
+    /// Whether it works in a worktree.
     pub isolated: bool,
+    /// The member whose worktree that is, if it is not its own.
+    pub host: Option<MemberName>,
     /// Where it works, relative to the root.
     pub cwd: Option<PathBuf>,
+}
+
+impl Access {
+    /// Whose worktree `member` works in, if it is isolated.
+    pub(crate) fn worktree_owner<'a>(&'a self, member: &'a MemberName) -> &'a MemberName {
+        self.host.as_ref().unwrap_or(member)
+    }
 }
 
 /// How far this machine can hold commands in.
@@ -73,8 +82,9 @@ pub(crate) struct Site {
     /// What members must not touch, the team's own folder included.
     pub hidden: Vec<PathBuf>,
     sandbox: OnceCell<Sandbox>,
-    /// Held while Kumi commits, or makes or removes a worktree.
-    pub repository: Mutex<()>,
+    /// The open worktrees by their owners, so that all who work in one take turns there. It is held
+    /// while Kumi commits, or makes or removes a worktree.
+    pub repository: Mutex<HashMap<MemberName, Weak<Tree>>>,
 }
 
 impl Site {
@@ -146,8 +156,8 @@ impl Project {
     ) -> Result<Arc<dyn Workspace>> {
         let site = Arc::clone(&self.0);
         let tree = if access.isolated {
-            let member = member.clone();
-            self.between_turns(move |site| Worktree::open(site, &member)).await?
+            let owner = access.worktree_owner(&member).clone();
+            self.between_turns(move |site| Worktree::open(site, &owner)).await?
         } else {
             Arc::clone(&site.tree)
         };

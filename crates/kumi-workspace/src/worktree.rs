@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use kumi_core::{MemberName, TaskId};
 use walkdir::WalkDir;
@@ -57,12 +57,16 @@ impl<'a> Worktree<'a> {
 
     /// The member's worktree, which is made now unless it is there from before.
     pub(crate) fn open(site: &'a Site, member: &'a MemberName) -> Result<Arc<Tree>> {
-        let _alone = site.repository.lock();
-        let worktree = Self::at_its_place(site, member);
+        let mut open = site.repository.lock();
+        let worktree = match open.get(member).and_then(Weak::upgrade) {
+            Some(tree) => Self { site, member, tree },
+            None => Self::at_its_place(site, member),
+        };
         if !(members(worktree.store())?.contains(member) && worktree.tree.root.exists()) {
             worktree.remove()?;
             worktree.create()?;
         }
+        open.insert(member.clone(), Arc::downgrade(&worktree.tree));
         Ok(worktree.tree)
     }
 
