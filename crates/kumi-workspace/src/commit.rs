@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use kumi_core::TaskId;
 
 use crate::error::{At, Error, Result};
-use crate::git::Git;
+use crate::git::{Git, GitDirs};
 use crate::history::{self, Step};
 use crate::project::Site;
 use crate::store::{Store, blob};
@@ -28,7 +28,10 @@ impl Site {
                 plan.add(name, &steps)?;
             }
         }
-        let Entries { committed, staged, entangled } = plan.entries;
+        let Entries { committed, staged, entangled, in_submodules } = plan.entries;
+        if !in_submodules.is_empty() {
+            return Err(Error::InSubmodule(in_submodules));
+        }
         if !entangled.is_empty() {
             return Err(Error::Entangled(entangled));
         }
@@ -58,6 +61,7 @@ struct Entries {
     /// The user's index gets the changes too, or it would seem to take them back.
     staged: Vec<u8>,
     entangled: Vec<PathBuf>,
+    in_submodules: Vec<PathBuf>,
 }
 
 struct Plan<'a> {
@@ -70,6 +74,11 @@ struct Plan<'a> {
 
 impl Plan<'_> {
     fn add(&mut self, name: &Path, steps: &[Step]) -> Result<()> {
+        let mut folders = name.ancestors().filter(|folder| *folder != Path::new(""));
+        if folders.any(|folder| GitDirs::of(&self.git.root.join(folder)).is_some()) {
+            self.entries.in_submodules.push(name.to_owned());
+            return Ok(());
+        }
         let (Some(head), Some(staged)) =
             (self.entry(name, Some(self.index))?, self.entry(name, None)?)
         else {

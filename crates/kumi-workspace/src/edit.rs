@@ -138,6 +138,15 @@ fn replace(text: &[u8], edit: &Edit) -> Result<Vec<u8>, String> {
     if matches == 0 {
         return Err(no_match(text, &old));
     }
+    if !text.is_utf8()
+        && let Some(at) = text.find_iter(&old).find(|at| style::may_split_character(text, *at))
+    {
+        return Err(format!(
+            "is not UTF-8, and the match at line {} may start with the second half of a character. \
+             Start old_string with other text, or use `iconv` in a command.",
+            line_of(text, at)
+        ));
+    }
     if matches > 1 && !edit.replace_all {
         let places = text.find_iter(&old).take(PLACES_NAMED);
         let lines: Vec<_> = places.map(|at| line_of(text, at).to_string()).collect();

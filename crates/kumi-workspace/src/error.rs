@@ -94,6 +94,9 @@ pub enum Error {
     /// A task's changes do not apply to `HEAD` without somebody else's.
     #[error("nothing was committed: the task's changes build on uncommitted ones in {}", list(.0))]
     Entangled(Vec<PathBuf>),
+    /// A task changed files that belong to another repository.
+    #[error("nothing was committed: the task also changed a submodule, in {}", list(.0))]
+    InSubmodule(Vec<PathBuf>),
     /// A folder has too many files to compare or copy.
     #[error("{} has over {limit} files outside its ignored folders", .root.display())]
     TooManyFiles {
@@ -120,7 +123,9 @@ impl Error {
             Self::LaterChanges(_) => {
                 "undo the later task first, or see `kumi diff` and edit by hand"
             }
-            Self::Entangled(_) => "the changes are in the working tree; commit them yourself",
+            Self::Entangled(_) | Self::InSubmodule(_) => {
+                "the changes are in the working tree; commit them yourself"
+            }
             Self::TooManyFiles { .. } => "run Kumi in a smaller folder, or add to .gitignore",
             Self::UnknownVersion(_) => "`kumi diff` lists the refused versions",
             Self::Io { .. } | Self::Git { .. } => return None,

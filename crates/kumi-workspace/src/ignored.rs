@@ -95,7 +95,7 @@ impl Ignored {
         if tracked.0 != stamp {
             // Where git is missing or refuses the repository, the rules alone decide.
             let git = Git { root: &self.root, env: &self.env };
-            let files = git.call("ls-files -z").bytes().unwrap_or_default();
+            let files = git.call("ls-files -z --recurse-submodules").bytes().unwrap_or_default();
             let mut parents: Vec<_> = files
                 .split(|byte| *byte == 0)
                 .filter_map(|file| path_from(file).parent())

@@ -56,3 +56,8 @@ pub(crate) fn mixes_encodings(original: &[u8], new: &[u8]) -> bool {
     };
     !original.is_utf8() && foreign_lines(new) > foreign_lines(original)
 }
+
+/// Whether the byte `at` may end a character: in Shift_JIS, Big5 and GBK, many end in ASCII.
+pub(crate) fn may_split_character(text: &[u8], at: usize) -> bool {
+    matches!(text[at.saturating_sub(1)..=at], [0x81..=0xFE, b'@'..=b'~'])
+}
