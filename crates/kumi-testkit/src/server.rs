@@ -74,6 +74,11 @@ impl Server {
         self.board.lock().limits.output = Some(tokens);
     }
 
+    /// Keeps no record of later requests, for a run whose requests would not all fit in memory.
+    pub fn forget_requests(&self) {
+        self.board.lock().forgets = true;
+    }
+
     /// Plays one member's model on a thread of its own. Once the script returns, that member is like any other.
     #[track_caller]
     pub fn script(&self, who: &str, script: impl FnOnce(Model) + Send + 'static) {

@@ -30,6 +30,10 @@ pub(crate) struct State {
     pub(crate) limits: Limits,
     pub(crate) cache: Cache,
     pub(crate) requests: Vec<Request>,
+    /// How many requests were accepted, forgotten ones included.
+    accepted: usize,
+    /// Whether `requests` is left empty.
+    pub(crate) forgets: bool,
     pub(crate) rejections: Vec<Rejection>,
     /// How many rejections the test has asked about.
     pub(crate) rejections_seen: usize,
@@ -84,8 +88,11 @@ impl Switchboard {
     pub(crate) fn admit(&self, arrival: Arrival, ask: Ask) -> (Request, Option<Responder>) {
         let mut state = self.lock();
         let quote = state.cache.quote(arrival.wire, &ask, arrival.at);
-        let request = Request::new(state.requests.len(), arrival, ask, quote);
-        state.requests.push(request.clone());
+        let request = Request::new(state.accepted, arrival, ask, quote);
+        state.accepted += 1;
+        if !state.forgets {
+            state.requests.push(request.clone());
+        }
         self.changed.notify_all();
         if let Some(failure) = &state.failure {
             abort(&request, failure);

@@ -4,17 +4,20 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 /// The samples of each measure, under its name and unit.
-#[derive(Default)]
-pub(crate) struct Figures(IndexMap<(String, &'static str), Vec<f64>>);
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Figures(
+    #[serde(with = "indexmap::map::serde_seq")] IndexMap<(String, String), Vec<f64>>,
+);
 
 impl Figures {
     pub(crate) const HEADER: &str =
         "| Measure | Median | Least | Most | Unit | Samples |\n|---|--:|--:|--:|---|--:|";
 
-    pub(crate) fn add(&mut self, measure: impl Into<String>, value: f64, unit: &'static str) {
-        self.0.entry((measure.into(), unit)).or_default().push(value);
+    pub(crate) fn add(&mut self, measure: impl Into<String>, value: f64, unit: &str) {
+        self.0.entry((measure.into(), unit.into())).or_default().push(value);
     }
 
     pub(crate) fn time(&mut self, measure: impl Into<String>, time: Duration) {
@@ -23,6 +26,10 @@ impl Figures {
 
     pub(crate) fn bytes(&mut self, measure: &str, bytes: usize) {
         self.add(measure, bytes as f64 / 1e3, "KB");
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(key, more)| self.0.entry(key).or_default().extend(more));
     }
 }
 

@@ -3,11 +3,11 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kumi_testkit::{Response, call, json};
 
 use crate::figures::Figures;
-use crate::rig::{Bench, LEAD, assigned, complete, spawn, task};
+use crate::rig::{Bench, LEAD, Rig, Run, assigned, complete, spawn, task};
 
 /// Longer than any run.
 const FOR_EVER: Duration = Duration::from_secs(30 * 60);
@@ -45,25 +45,34 @@ pub(super) fn scale(bench: &Bench, figures: &mut Figures) -> Result<()> {
     Ok(())
 }
 
-/// Runs layers of tasks, each blocked by two of the layer before, and returns the CPU time.
-fn run_large_team(bench: &Bench, figures: &mut Figures, members: usize) -> Result<Duration> {
-    let (rig, last) = (bench.rig()?, members * TASKS_EACH);
+/// Starts layers of tasks, each blocked by two of the layer before. Returns once `last` of them are done, and the
+/// team waits for an answer to the one after them.
+pub(super) fn run_layers(rig: &Rig, members: usize, last: usize) -> Result<Run> {
     let blockers = |n: usize| {
         let layer = (n / members).checked_sub(1).map(|layer| layer * members);
         layer.into_iter().flat_map(move |layer| [n, n + 1].map(|n| layer + n % members))
     };
     let mut tasks = Vec::from_iter((0..last).map(|n| task(n, blockers(n))));
-    // One more task, never answered, keeps the process there to be measured.
     tasks.push(task(last, last - members..last));
     let (done, all_done) = mpsc::channel();
+    rig.server.forget_requests();
     rig.server.respond(move |request| {
         let response = Response::from(complete(request, "Done."));
         let is_last = assigned(request) == last.to_string() && done.send(()).is_ok();
         if is_last { response.taking(FOR_EVER) } else { response }
     });
 
-    let run = rig.start_team(members, tasks)?;
-    all_done.recv_timeout(FOR_EVER).context("the team never reached its last task")?;
+    let mut run = rig.start_team(members, tasks)?;
+    while all_done.recv_timeout(Duration::from_secs(1)).is_err() {
+        run.is_running()?;
+    }
+    Ok(run)
+}
+
+/// Returns the CPU time.
+fn run_large_team(bench: &Bench, figures: &mut Figures, members: usize) -> Result<Duration> {
+    let (rig, last) = (bench.rig()?, members * TASKS_EACH);
+    let run = run_layers(&rig, members, last)?;
 
     let (team, cpu) = (format!("{members} members, {last} tasks"), run.process().cpu_time()?);
     figures.time(format!("{team}: wall time"), run.began.elapsed());

@@ -1,16 +1,24 @@
 //! The scenarios. Each makes one run and adds its samples.
 
+mod commands;
+mod conversation;
 mod footprint;
 mod graph;
 mod latency;
+mod mcp;
 mod review;
+mod tools;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::figures::Figures;
 use crate::rig::Bench;
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum, strum::Display,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Scenario {
     /// A lead has three teammates review three small files
     MinimalReview,
@@ -32,6 +40,20 @@ pub(crate) enum Scenario {
     Graph,
     /// 1,000 members with 10,000 tasks beside a tenth of that
     Scale,
+    /// Grep and Glob beside ripgrep, on a large real tree
+    Search,
+    /// Read and Edit on files of 1 and 10 MB
+    Edit,
+    /// Commands that print 100 MB and 1 GB
+    Flood,
+    /// Conversations of 200 and 2,000 turns
+    Conversation,
+    /// Each reading command, the report included, on teams of 100 and 1,000 tasks
+    Commands,
+    /// Status and resume on a journal of a million events
+    History,
+    /// Team tools through `kumi mcp`
+    Mcp,
 }
 
 impl Scenario {
@@ -47,6 +69,22 @@ impl Scenario {
             Self::Idle => footprint::idle(bench, figures),
             Self::Graph => graph::run(bench, figures),
             Self::Scale => footprint::scale(bench, figures),
+            Self::Search => tools::search(bench, figures),
+            Self::Edit => tools::edit(bench, figures),
+            Self::Flood => tools::flood(bench, figures),
+            Self::Conversation => conversation::run(bench, figures),
+            Self::Commands => commands::reading(bench, figures),
+            Self::History => commands::history(bench, figures),
+            Self::Mcp => mcp::run(bench, figures),
+        }
+    }
+
+    /// How often it runs by default: once if it is slow or repeats its steps by itself.
+    pub(crate) fn runs(self) -> u32 {
+        match self {
+            Self::Start | Self::CrowdedStart | Self::Chain => 5,
+            Self::MinimalReview | Self::RealisticReview => 3,
+            _ => 1,
         }
     }
 }

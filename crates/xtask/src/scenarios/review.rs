@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use kumi_testkit::{Block, Request, call, json};
 
 use crate::figures::Figures;
-use crate::rig::{Bench, LEAD, complete, spawn};
+use crate::rig::{Bench, LEAD, complete, source, spawn};
 
 /// What Anthropic charges for a token written to or read from the cache, beside a plain one.
 const CACHE_WRITE_PRICE: f64 = 1.25;
@@ -35,12 +35,6 @@ pub(super) fn minimal(bench: &Bench, figures: &mut Figures) -> Result<()> {
     figures.bytes("Minimal review: all requests", requests.iter().map(Request::size).sum());
     figures.bytes("A teammate's first request", rig.server.requests_from("a")[0].size());
     Ok(())
-}
-
-/// Lines of code, about `bytes` in all.
-fn source(name: &str, bytes: usize) -> String {
-    let line = |n| format!("{:<39}\n", format!("{name}_{n} = compute({n}, limit)"));
-    (0..bytes / 40).map(line).collect()
 }
 
 pub(super) fn realistic(bench: &Bench, figures: &mut Figures) -> Result<()> {
