@@ -46,9 +46,27 @@ impl FileError {
     /// Shows the line that it points at. Not for settings, whose lines may hold keys.
     pub(crate) fn showing(mut self, text: &str) -> Self {
         const EXCERPT_BYTES: usize = 160;
-        let line = self.position.and_then(|position| text.lines().nth(position.line - 1));
+        let line = self.line_of(text);
         self.excerpt = line.map(|line| text::printable(&text::clip(line, EXCERPT_BYTES)).into());
         self
+    }
+
+    /// Hints at what pasting has left on the line that it points at, which is hard to see.
+    pub(crate) fn or_pasted(self, text: &str) -> Self {
+        let line = self.line_of(text).unwrap_or_default();
+        if line.starts_with("```") {
+            self.with_hint("remove the Markdown fence around the file")
+        } else if text.contains(":\u{a0}") || line.starts_with('\u{a0}') {
+            self.with_hint("the file has no-break spaces, as pasted text does: make them ordinary")
+        } else if line.trim_start().starts_with('“') || line.contains(": “") {
+            self.with_hint("the line has curly quotes, as pasted text does: make them straight")
+        } else {
+            self
+        }
+    }
+
+    fn line_of<'a>(&self, text: &'a str) -> Option<&'a str> {
+        text.lines().nth(self.position?.line - 1)
     }
 
     /// Says what the user can do about it.

@@ -91,7 +91,7 @@ impl<'a> Fields<'a> {
     }
 
     pub(crate) fn count(&mut self, key: &'static str) -> Option<NonZeroU32> {
-        self.take(key, "a whole number above 0", parsed)
+        self.take(key, "a whole number above 0", |value| whole_number(&scalar(value)?))
     }
 
     pub(crate) fn duration(&mut self, key: &'static str, unit: Duration) -> Option<Duration> {
@@ -208,6 +208,11 @@ pub(crate) fn scalar(value: Value) -> Option<String> {
 
 pub(crate) fn parsed<T: FromStr>(value: Value) -> Option<T> {
     scalar(value)?.trim().parse().ok()
+}
+
+/// A whole number, which programs may write as `4.0`.
+pub(crate) fn whole_number<T: FromStr>(text: &str) -> Option<T> {
+    text.trim().trim_end_matches(".0").parse().ok()
 }
 
 pub(crate) fn object(value: Value) -> Option<Object> {

@@ -60,7 +60,7 @@ pub use trust::{Power, TrustStore, Withheld};
 
 /// Reads a text file as people save it, within [`limits::FILE_BYTES`].
 pub fn read_text(path: &std::path::Path) -> Result<String, FileError> {
-    syntax::text::require(path).map(|file| file.text)
+    syntax::text::require(path)?.intact()
 }
 
 /// Reads a JSON file as people save it. One that is missing or empty is null.

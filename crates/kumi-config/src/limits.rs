@@ -11,6 +11,10 @@ pub const CLAUDE_STATE_BYTES: usize = 64 * MIB;
 pub const FRONTMATTER_BYTES: usize = 64 * KIB;
 /// What aliases, inputs or arguments may expand one file to.
 pub const EXPANDED_BYTES: usize = 16 * MIB;
+/// A team's members and tasks, with every copy that `count`, `agents`, `each` and `rounds` make.
+pub const COPIED_BYTES: usize = 64 * MIB;
+/// Keys and values in one file, each of which takes far more memory than its text.
+pub const VALUES: usize = 500_000;
 /// Entries visited in one search of a folder, which links can multiply.
 pub const FOLDER_ENTRIES: usize = 50_000;
 /// Levels of subfolders in one search.

@@ -208,7 +208,8 @@ fn parse_spec(tool: &str, spec: &str, anchor: &Path) -> Result<Spec, String> {
     Ok(match (tool, spec) {
         (_, "") => return Err("there is nothing between its parentheses".to_owned()),
         (_, "*") => Spec::Everything,
-        ("Bash", _) => Spec::Command(Phrase::new(spec)),
+        // A rule pasted from a web page may have no-break spaces, and would silently match nothing.
+        ("Bash", _) => Spec::Command(Phrase::new(&spec.replace('\u{a0}', " "))),
         ("Read" | "Edit" | "Write" | "Glob" | "Grep" | "MultiEdit" | "NotebookEdit", _) => {
             if spec.starts_with('!') {
                 return Err("a pattern cannot be negated".to_owned());

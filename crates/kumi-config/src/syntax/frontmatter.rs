@@ -25,16 +25,21 @@ pub(crate) enum Broken {
     Unclosed,
     #[error("its frontmatter is over the limit of {} KiB", limits::FRONTMATTER_BYTES >> 10)]
     TooLong,
+    #[error("its frontmatter is inside a Markdown fence (```)")]
+    Fenced,
 }
 
 /// Splits a file into its frontmatter, if it has any, and its body.
 pub(crate) fn split(text: &str) -> Result<(Option<&str>, &str), Broken> {
     let is_fence =
         |line: &str| line.starts_with("---") && line.trim_end().bytes().all(|b| b == b'-');
-    let Some((_, rest)) = text.trim_start().split_once('\n').filter(|(line, _)| is_fence(line))
-    else {
+    let (first, rest) = after_comments(text).split_once('\n').unwrap_or_default();
+    if first.starts_with("```") && rest.strip_prefix("---\n").and_then(key_of).is_some() {
+        return Err(Broken::Fenced);
+    }
+    if !is_fence(first) {
         return Ok((None, text.trim()));
-    };
+    }
     let mut end = 0;
     for line in rest.split_inclusive('\n') {
         if end > limits::FRONTMATTER_BYTES {
@@ -46,6 +51,16 @@ pub(crate) fn split(text: &str) -> Result<(Option<&str>, &str), Broken> {
         end += line.len();
     }
     Err(Broken::Unclosed)
+}
+
+/// `text` without the comments at its top, such as a licence.
+fn after_comments(mut text: &str) -> &str {
+    while let Some((_, rest)) =
+        text.trim_start().strip_prefix("<!--").and_then(|comment| comment.split_once("-->"))
+    {
+        text = rest;
+    }
+    text.trim_start()
 }
 
 /// The fields of some frontmatter in order, repeated ones included.

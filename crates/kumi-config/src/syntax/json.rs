@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::errors::ParseError;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner, ScannerOptions};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::text;
-use crate::FileError;
+use crate::{FileError, limits};
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -23,7 +24,23 @@ pub(crate) fn options() -> ParseOptions {
 }
 
 pub(crate) fn error(path: &Path, text: &str, error: &ParseError) -> FileError {
-    FileError::new(path, error.kind().to_string()).at(text, error.range().start)
+    FileError::new(path, error.kind().to_string()).at(text, error.range().start).or_pasted(text)
+}
+
+/// Refuses a text with more values than fit in memory, before any of them is built.
+pub(crate) fn check_size(path: &Path, text: &str) -> Result<(), FileError> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    // Up to any error, which the parser will report.
+    let tokens = std::iter::from_fn(|| scanner.scan().ok().flatten());
+    let mut values = tokens.filter(|token| {
+        matches!(token, Token::OpenBracket | Token::OpenBrace | Token::Colon | Token::Comma)
+    });
+    match values.nth(limits::VALUES) {
+        Some(_) => {
+            Err(FileError::new(path, format!("it has too many values: over {}", limits::VALUES)))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Parses `text`. If it is empty, the value is the default.
@@ -39,7 +56,11 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(
 /// Reads a file. If it is missing or empty, the value is the default.
 pub(crate) fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, FileError> {
     match text::read(path)? {
-        Some(text) => parse(path, &text.intact()?),
+        Some(file) => {
+            let text = file.intact()?;
+            check_size(path, &text)?;
+            parse(path, &text)
+        }
         None => Ok(T::default()),
     }
 }

@@ -3,14 +3,16 @@
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Budget, Error, NonFiniteFloatPolicy, Options};
 
+use crate::limits;
+
+/// What a value takes in a file, near enough, which keeps a short text from becoming many values.
+const BYTES_PER_VALUE: usize = 32;
+
 /// Parses `text`, which may expand to `max_bytes` of scalars.
 pub(crate) fn parse<T: DeserializeOwned>(text: &str, max_bytes: usize) -> Result<T, Box<Error>> {
-    /// What a value takes in a file, near enough, which turns the bound into one on values.
-    const BYTES_PER_VALUE: usize = 32;
-
     let mut budget = Budget::default();
     budget.max_total_scalar_bytes = max_bytes;
-    budget.max_nodes = max_bytes / BYTES_PER_VALUE;
+    budget.max_nodes = limits::VALUES.min(max_bytes / BYTES_PER_VALUE);
     // One anchor that every task of a long file uses is fine: the totals are what is bounded.
     budget.enforce_alias_anchor_ratio = false;
 

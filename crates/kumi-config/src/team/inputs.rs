@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::tree::{Content, Node};
+use crate::fields::whole_number;
 use crate::limits;
 use crate::syntax::json::Object;
 use crate::syntax::shell::Output;
@@ -37,8 +38,7 @@ impl<'a> Filler<'a> {
             Content::Text(text) => {
                 let text =
                     self.fill(text, COMMANDS.contains(&key)).map_err(|why| (node.offset, why))?;
-                let digits = text.trim().trim_end_matches(".0");
-                let number = digits.parse::<i64>().ok().filter(|_| NUMBERS.contains(&key));
+                let number = whole_number::<i64>(&text).filter(|_| NUMBERS.contains(&key));
                 number.map_or(text.into(), Value::from)
             }
             Content::List(items) => {

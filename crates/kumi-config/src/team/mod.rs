@@ -1,5 +1,6 @@
 //! Team files, and other saved forms of a team.
 
+mod copies;
 mod inputs;
 mod library;
 mod schema;
@@ -20,8 +21,8 @@ pub use self::library::{ListedTeam, TeamPlace};
 pub use self::schema::team_schema;
 pub use self::task_list::{SavedTask, read_task_list};
 use self::tree::{Content, Node};
-use crate::FileError;
 use crate::syntax::{spelling, text};
+use crate::{FileError, limits};
 
 /// A team that cannot be started.
 #[derive(Debug, thiserror::Error)]
@@ -148,6 +149,14 @@ impl TeamFile {
             entries.iter().filter(|(key, _)| !matches!(key.as_str(), "inputs" | "$schema"));
         let object = Filler::new(&values).object(entries).map_err(|fault| self.error(fault))?;
         let team: TeamSpec = self.typed(&self.root, object.into())?;
+        if let Some((section, at)) = copies::first_too_many(&team) {
+            let limit = limits::COPIED_BYTES >> 20;
+            let problem = format!("so many {section} would take over {limit} MiB");
+            let error = self.error((self.section(section)[at].offset, problem));
+            return Err(error
+                .with_hint("lower `count` or `rounds`, or move text to `brief`")
+                .into());
+        }
 
         let mut tasks = team.tasks.iter().zip(self.section("tasks"));
         match tasks.find(|(task, _)| task.id.is_none()) {

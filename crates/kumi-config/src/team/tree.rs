@@ -32,6 +32,7 @@ impl Node {
     pub(super) fn parse(path: &Path, text: &str) -> Result<Self, FileError> {
         let is_json = path.extension().is_some_and(|kind| kind == "json" || kind == "jsonc");
         if is_json {
+            json::check_size(path, text)?;
             let parsed =
                 jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &json::options());
             let value = parsed.map_err(|error| json::error(path, text, &error))?.value;
@@ -132,12 +133,7 @@ fn yaml_error(path: &Path, text: &str, error: &serde_saphyr::Error) -> FileError
     let line = text[start..].lines().next().unwrap_or_default();
     let columns_before = line.chars().take((location.column() as usize).saturating_sub(1));
     let failure = failure.at(text, start + columns_before.map(char::len_utf8).sum::<usize>());
-    if line.starts_with("```") {
-        failure.with_hint("remove the Markdown fence around the file")
-    } else if text.contains(":\u{a0}") || line.starts_with('\u{a0}') {
-        failure
-            .with_hint("the file has no-break spaces, as pasted text does: make them ordinary ones")
-    } else if line.starts_with('\t') {
+    let failure = if line.starts_with('\t') {
         failure.with_hint("indent with spaces")
     } else if ["{{", " *", "[*"].iter().any(|start| line.contains(start))
         || line.matches(": ").count() > 1
@@ -146,7 +142,8 @@ fn yaml_error(path: &Path, text: &str, error: &serde_saphyr::Error) -> FileError
             .with_hint("put quotes around a value that starts with `{{` or `*`, or that holds `: `")
     } else {
         failure
-    }
+    };
+    failure.or_pasted(text)
 }
 
 impl<'de> Deserialize<'de> for Yaml {

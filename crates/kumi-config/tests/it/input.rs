@@ -42,6 +42,40 @@ fn another_encoding_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_limit_written_with_a_point_still_holds() {
+    let fixture = Fixture::untrusted();
+    fixture.write(".claude/settings.json", r#"{"maxMembers": 4.0}"#);
+    fixture.agent("brief", "maxTurns: 10.0");
+    let config = fixture.load();
+    assert_eq!(config.settings().max_members, Some(4));
+    assert_eq!(config.agent("brief").unwrap().max_turns.unwrap().get(), 10);
+}
+
+#[test]
+fn a_comment_or_a_fence_above_frontmatter_does_not_lift_its_restrictions() {
+    let fixture = Fixture::untrusted();
+    let agent = |name| format!("---\nname: {name}\ndescription: d\ntools: Read\n---\nLook.\n");
+    fixture.write(".claude/agents/a.md", format!("<!-- MIT\n-->\n\n<!-- 著作 -->\n{}", agent("a")));
+    fixture.write(".claude/agents/b.md", format!("```markdown\n{}```\n", agent("b")));
+    let config = fixture.load();
+    assert!(!config.agent("a").unwrap().tools.offers("Bash"));
+    assert!(config.agent("b").is_err());
+    assert_mentions(config.problems(), "Markdown fence");
+}
+
+#[test]
+fn what_pasting_leaves_in_json_is_named() {
+    let fixture = Fixture::untrusted();
+    for (text, line, hint) in [("```json\n{}\n```", 1, "fence"), ("{\n  “model”: 1}", 2, "curly")]
+    {
+        fixture.write(".claude/settings.json", text);
+        let error = Config::load(&fixture.sources).err().unwrap();
+        assert_eq!(error.position.unwrap().line, line);
+        assert!(error.hint().unwrap().contains(hint), "{error:?}");
+    }
+}
+
+#[test]
 fn huge_files_and_alias_bombs_are_refused() {
     let fixture = Fixture::untrusted();
     let huge = fixture.path("huge.yaml");

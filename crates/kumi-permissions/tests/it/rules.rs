@@ -33,6 +33,12 @@ fn a_bad_rule_is_an_error_that_names_it() {
 }
 
 #[test]
+fn a_rule_pasted_with_no_break_spaces_still_holds() {
+    let m = member(BypassPermissions).denying("Bash(git\u{a0}push\u{a0}*)");
+    expect(Denied, |text| m.runs(text), &["git push", "git push origin"]);
+}
+
+#[test]
 fn fetches_are_judged_by_host() {
     let m = member(Default).allowing(
         "WebFetch(domain:Example.com) WebFetch(domain:*.docs.rs) WebFetch(domain:例え.jp)",
