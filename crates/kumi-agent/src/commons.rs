@@ -117,10 +117,10 @@ impl Commons {
         if !hooks.would_run(caller, &event) {
             return Outcome::default();
         }
-        let transcribed = self.mirror.transcribe(&self.journal, &caller.member).await;
-        if let Err(error) = self.mirror.refresh(&self.journal).await.and(transcribed) {
-            self.warn(format!("the files that hooks read are not current: {error}"));
+        if let Err(error) = self.mirror.transcribe(&self.journal, &caller.member).await {
+            self.warn(format!("the transcript of {} is not current: {error}", caller.member));
         }
+        self.refresh_mirror().await;
         let mut outcome = hooks.fire(caller, event).await;
         outcome
             .messages
@@ -128,6 +128,13 @@ impl Commons {
             .chain(outcome.warnings.drain(..))
             .for_each(|text| self.warn(text));
         outcome
+    }
+
+    /// Brings the mirror up to date, or tells the user why not.
+    pub async fn refresh_mirror(&self) {
+        if let Err(error) = self.mirror.refresh(&self.journal).await {
+            self.warn(format!("the files that hooks read are not current: {error}"));
+        }
     }
 
     /// Tells the user something, unless they have been told.

@@ -18,7 +18,6 @@ pub struct Record {
     /// When it happened.
     pub at: Timestamp,
     /// What happened.
-    #[serde(flatten)]
     pub event: Event,
 }
 
@@ -64,9 +63,11 @@ pub enum Release {
 }
 
 /// Something that happened to a team.
+///
+/// Its name is stored around its fields and not among them, which lets a replay parse in one pass.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[allow(missing_docs, reason = "each is a sentence in the past tense; `apply.rs` has its effect")]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "each is a sentence in the past tense; `apply` has its effect")]
 pub enum Event {
     TermsSet { terms: Terms },
     Briefed { text: Arc<str> },

@@ -17,7 +17,7 @@ impl Team {
             .map(TaskId::from)
             .filter(|id| !self.id_is_taken(id) && !written.contains(id));
         let mut plan =
-            Plan { team: self, tasks: NewTasks::new(), groups: HashMap::new(), edges: 0 };
+            Plan { team: self, tasks: NewTasks::new(), groups: HashMap::new(), edges: 0, bytes: 0 };
         for mut spec in specs {
             if let Some(id) = spec.id.take().or_else(|| numbers.next()) {
                 plan.add(id, spec)?;
@@ -104,6 +104,7 @@ struct Plan<'a> {
     /// The last round of each task that was copied.
     groups: HashMap<TaskId, Vec<TaskId>>,
     edges: usize,
+    bytes: usize,
 }
 
 impl Plan<'_> {
@@ -161,6 +162,13 @@ impl Plan<'_> {
         }
         if self.team.tasks.len() + self.tasks.len() >= limits::TASKS {
             return Err(Refusal::TooLarge { what: "tasks", limit: limits::TASKS });
+        }
+        self.bytes += spec.subject.len() + spec.description.len();
+        if self.bytes > limits::PLAN_BYTES {
+            return Err(Refusal::TooLarge {
+                what: "bytes of new tasks",
+                limit: limits::PLAN_BYTES,
+            });
         }
         count_edges(&mut self.edges, spec.blocked_by.len())?;
         self.tasks.insert(id, (spec, origin));

@@ -10,6 +10,8 @@ pub const MEMBERS: usize = 10_000;
 pub const TASKS: usize = 100_000;
 /// Blockers of all the tasks made in one call. `each` with `rounds` multiplies them.
 pub const DEPENDENCIES: usize = 1_000_000;
+/// Bytes of text in all the tasks made in one call, copies included.
+pub const PLAN_BYTES: usize = 64 << 20;
 /// Bytes in a message, note, description or result: a quarter of the smallest frontier context.
 pub const TEXT_BYTES: usize = 200_000;
 /// Bytes of results in one notice. Longer ones are cut, and `TaskGet` has them whole.

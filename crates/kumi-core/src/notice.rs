@@ -48,8 +48,7 @@ impl Notice {
 
     /// Whether the lead should have read it before the run ends.
     pub(crate) fn is_news(&self) -> bool {
-        self.is_urgent()
-            || !matches!(self, Self::JobEnded { .. } | Self::Hook { .. } | Self::ShutDown { .. })
+        self.is_urgent() || !matches!(self, Self::JobEnded { .. } | Self::Hook { .. })
     }
 
     /// Whether it has nothing left to say to a member that is done with the task `id`.

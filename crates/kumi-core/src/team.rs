@@ -280,6 +280,15 @@ impl Team {
         self.index.waiters.iter().filter(waits).cloned().collect()
     }
 
+    pub(crate) fn everyone_but(&self, sender: &Actor) -> Vec<MemberName> {
+        self.index.roster.iter().filter(|name| sender.member() != Some(name)).cloned().collect()
+    }
+
+    /// Whether a task, or a set of copies, has had this id.
+    pub fn id_is_taken(&self, id: &TaskId) -> bool {
+        self.tasks.contains_key(id) || self.groups.contains_key(id)
+    }
+
     /// Refuses a command from a member that has left: its driver may not have noticed yet.
     pub(crate) fn check_actor(&self, actor: &Actor) -> Result<(), Refusal> {
         actor.member().map_or(Ok(()), |name| self.live_member(name.as_str()).map(drop))

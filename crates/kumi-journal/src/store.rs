@@ -1,6 +1,7 @@
 //! The journal's SQLite file.
 
 use std::collections::HashMap;
+use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,9 @@ pub enum Error {
     /// SQLite failed.
     #[error("the team's journal cannot be used: {0}")]
     Sqlite(#[from] rusqlite::Error),
+    /// The file cannot be made.
+    #[error("the team's journal cannot be made: {0}")]
+    Io(#[from] std::io::Error),
     /// The file's format cannot be brought up to date.
     #[error("the team's journal cannot be opened: {0}")]
     Migration(#[from] rusqlite_migration::Error),
@@ -39,7 +43,7 @@ impl Error {
             Self::Migration(rusqlite_migration::Error::MigrationDefinition(_)) => {
                 "a newer Kumi ran this team; use that version"
             }
-            Self::Sqlite(_) | Self::Migration(_) => {
+            Self::Sqlite(_) | Self::Io(_) | Self::Migration(_) => {
                 "if the disk is full, make room; `kumi resume` then carries on from the last step"
             }
             Self::Damaged(_) => return None,
@@ -59,7 +63,19 @@ pub struct Store {
 impl Store {
     /// Makes a journal at `path`, or opens the one that is there.
     pub fn create(path: &Path) -> Result<Self, Error> {
-        Self::prepare(Connection::open(path)?)
+        if !path.exists() {
+            // Laid out aside, it takes one sync and not seven, and no reader sees it half made.
+            let draft = path.with_extension("new");
+            let mut connection = Connection::open(&draft)?;
+            connection.pragma_update(None, "synchronous", "off")?;
+            connection.pragma_update(None, "journal_mode", "memory")?;
+            Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+            connection.pragma_update(None, "journal_mode", "wal")?;
+            drop(connection);
+            File::open(&draft)?.sync_all()?;
+            fs::rename(draft, path)?;
+        }
+        Self::open(path)
     }
 
     /// Opens the journal at `path`.

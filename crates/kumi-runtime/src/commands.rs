@@ -66,7 +66,9 @@ impl Crew {
             Command::Send { .. }
             | Command::Suspend
             | Command::Watch { .. }
-            | Command::Join { .. } => String::new(),
+            | Command::Join { .. } => {
+                unreachable!("these are not steps of the team, and are taken earlier")
+            }
         })
     }
 

@@ -125,9 +125,16 @@ impl Dispatcher {
             Event::IdleCheckBegan { member } => self.start(check_idle(crew, member.clone())),
             Event::MemberDismissed { member } => {
                 let member = member.clone();
+                let serial =
+                    move |team: &Team, name: &str| team.member(name).ok().map(|it| it.serial);
+                let dismissed = crew.journal.read(|team| serial(team, member.as_str()));
                 self.start(async move {
                     sleep(GRACE).await;
-                    crew.journal.transact(|team| team.end_grace(&member));
+                    crew.journal.transact(|team| {
+                        if serial(team, member.as_str()) == dismissed {
+                            team.end_grace(&member);
+                        }
+                    });
                 });
             }
             Event::TurnEnded { .. } => self.has_worked = true,

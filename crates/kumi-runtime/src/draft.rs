@@ -21,6 +21,8 @@ pub struct Preview {
     pub tasks: Vec<(TaskId, TaskSpec)>,
     /// The ceilings.
     pub terms: Terms,
+    /// What the run would warn of.
+    pub warnings: Vec<String>,
 }
 
 /// Works out what `launch` would start. It runs none of the team's commands.
@@ -40,6 +42,7 @@ pub async fn preview(
         tasks: Team::default().preview_tasks(tasks.concat())?,
         members: members.concat(),
         terms: setup.terms(),
+        warnings: setup.warnings.into_inner(),
     })
 }
 

@@ -38,7 +38,7 @@ pub enum Error {
     #[error("{}: {cause}", .path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("the `providers` setting is not valid: {0}")]
-    Providers(serde_json::Error),
+    Providers(String),
     #[error(transparent)]
     Outside(#[from] kumi_acp::Error),
     #[error(transparent)]

@@ -50,10 +50,8 @@ impl Scribe {
         let commons = &self.crew.commons;
         while self.mirrors() || self.saved.is_some() {
             self.stale.notified().await;
-            if self.mirrors()
-                && let Err(error) = commons.mirror.refresh(&self.crew.journal).await
-            {
-                commons.warn(format!("the files that hooks read are not current: {error}"));
+            if self.mirrors() {
+                commons.refresh_mirror().await;
             }
             if let Err(error) = self.write_back().await {
                 commons.warn(error.to_string());

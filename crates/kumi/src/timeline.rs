@@ -3,7 +3,7 @@
 use std::iter;
 
 use kumi_client::{Narration, Tone, one_line};
-use kumi_core::{MemberName, Record, Timestamp};
+use kumi_core::{Event, MemberName, Record, Timestamp};
 use kumi_journal::{Commit, Entry, Line};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -44,7 +44,7 @@ impl Moment<'_> {
     /// An object with a `type`, a time and the team's name.
     pub(crate) fn to_json(self, team: &str) -> Value {
         let mut object = match self {
-            Self::Record(record) => json!(record.event),
+            Self::Record(record) => event_json(&record.event),
             Self::Line(line) => {
                 let mut object = entry_json(&line.entry);
                 object["member"] = json!(line.member);
@@ -55,6 +55,19 @@ impl Moment<'_> {
         object["session_id"] = json!(team);
         object
     }
+}
+
+/// An event's fields, after a `type` with its name.
+fn event_json(event: &Event) -> Value {
+    let (name, fields) = match json!(event) {
+        Value::Object(tagged) => {
+            tagged.into_iter().next().map(|(name, it)| (json!(name), it)).unwrap_or_default()
+        }
+        name => (name, Value::Null),
+    };
+    let fields =
+        fields.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value.clone()));
+    iter::once(("type", name)).chain(fields).collect()
 }
 
 fn entry_json(entry: &Entry) -> Value {

@@ -10,11 +10,12 @@ mod scheduler;
 mod settling;
 mod tasks;
 mod turns;
+mod updates;
 
 use std::ops::Deref;
 
 pub use gates::GateOutcome;
-pub use tasks::TaskChange;
+pub use updates::TaskChange;
 
 use crate::notice::Notice;
 use crate::{Event, Member, MemberName, Record, Refusal, Team, Terms, Timestamp, Wait, limits};

@@ -100,7 +100,10 @@ impl Reader<'_> {
     }
 
     async fn file(&self, path: PathBuf) -> Result<String, String> {
-        kumi_config::read_text(&self.readable(path).await?).map_err(|error| error.message)
+        kumi_config::read_text(&self.readable(path).await?).map_err(|error| match error.position {
+            Some(at) => format!("line {}: {}; save it as UTF-8", at.line, error.message),
+            None => error.message,
+        })
     }
 
     async fn text_or_path(&self, given: &str) -> (String, Result<String, String>) {
@@ -112,7 +115,9 @@ impl Reader<'_> {
         } else if path.is_dir() {
             (given.to_owned(), self.task_list(path).await)
         } else if is_path || path.exists() {
-            (given.to_owned(), self.file(path).await)
+            let said = |text: String| Some(text).filter(|it| !it.trim().is_empty());
+            let text = self.file(path).await.and_then(|it| said(it).ok_or("it is empty".into()));
+            (given.to_owned(), text)
         } else {
             ("the request".to_owned(), Ok(given.to_owned()))
         }

@@ -12,11 +12,12 @@ use crate::terminal;
 use crate::wording::count;
 
 pub(crate) async fn preview(machine: &Machine, flags: &RunFlags, launch: Launch) -> Result {
-    let Preview { members, tasks, terms } =
+    let Preview { members, tasks, terms, warnings } =
         match kumi_runtime::preview(machine, flags.options(), launch).await {
             Ok(preview) => preview,
             Err(error) => return report_refusal(flags.output.format, refusal(error)),
         };
+    warnings.iter().for_each(terminal::warning);
     if flags.output.format.is_json() {
         let members: Vec<_> = members.into_iter().map(|member| member.spec).collect();
         let tasks: Vec<_> =

@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 
-use super::user::PATIENCE;
 
 pub(super) struct WebServer {
     pub(super) url: String,
@@ -36,12 +35,6 @@ impl WebServer {
             }
         });
         Self { url, bodies }
-    }
-
-    /// Waits for the next request, and returns its body.
-    #[track_caller]
-    pub(super) fn next(&self) -> String {
-        self.bodies.recv_timeout(PATIENCE).unwrap()
     }
 }
 
