@@ -21,6 +21,15 @@ pub(crate) const OUTPUT_BYTES: usize = 30_000;
 /// Words with which a script may mean to remove a folder that it names.
 const REMOVING: [&str; 5] = ["rm", "rmdir", "rimraf", "mv", "venv"];
 
+/// What common tools print when they cannot look a host up or reach it.
+const OFFLINE: [&str; 5] = [
+    "Could not resolve host",
+    "failure in name resolution",
+    "EAI_AGAIN",
+    "Network is unreachable",
+    "network is unreachable",
+];
+
 impl From<kumi_shell::Error> for Refusal {
     fn from(error: kumi_shell::Error) -> Self {
         Self::Failed(format!("The command did not run: {error}"))
@@ -94,7 +103,7 @@ impl Member {
             for path in &outcome.refused {
                 settlement.deny(path, "commands may not create or change it.");
             }
-            let output = self.output(&outcome, &confinement, settlement.displacements());
+            let output = self.output(&outcome, &confinement, level, settlement.displacements());
             Ok(settlement.finish(outcome.finished.exit.into(), output))
         })
         .await
@@ -162,11 +171,18 @@ impl Member {
     }
 
     /// The command's output, and what Kumi did that the model could not guess from it.
-    fn output(&self, outcome: &Outcome, confinement: &Confinement, displaced: String) -> String {
+    fn output(
+        &self,
+        outcome: &Outcome,
+        confinement: &Confinement,
+        level: Level,
+        displaced: String,
+    ) -> String {
         let mut output = outcome.finished.stdout.to_string();
         let hit_wall = ["Read-only file system", "Operation not permitted"];
         let hit_wall = hit_wall.iter().any(|message| output.contains(message));
         let git_is_closed = confinement.read_only.contains(&self.tree.root.join(".git"));
+        let is_offline = level != Level::Unconfined && !confinement.network;
         let notes = [
             (!displaced.is_empty(), displaced.as_str()),
             (outcome.discarded, "The command's changes to files were thrown away."),
@@ -178,6 +194,11 @@ impl Member {
                 hit_wall && git_is_closed && output.contains(".git/"),
                 "The tree is shared, so only the lead may change `.git`, and only while no teammate \
                  is writing. Git commands that only read do work.",
+            ),
+            (
+                is_offline && OFFLINE.iter().any(|message| output.contains(message)),
+                "The sandbox has no network. A command gets it with `network: true` if the user \
+                 approves, or if --allowedTools covers it.",
             ),
         ];
         for (_, note) in notes.into_iter().filter(|(applies, _)| *applies) {

@@ -1,14 +1,17 @@
 //! Finds the change that `kumi review` is to look at.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use kumi_shell::Env;
 
 use crate::error::{At, Error, Result};
 use crate::git::{Git, GitDirs, path_from};
+use crate::ignored::{Fresh, Ignored};
 use crate::version::if_present;
 
 /// The branches that work is usually based on, in the order in which they are tried.
@@ -238,7 +241,9 @@ impl Review<'_> {
             if_present(copy_index(&dirs.own.join("index"), &index)).at(&index)?;
         }
         // Status 1 means that it passed over something, such as a repository inside this one.
-        self.git.call("add --intent-to-add --ignore-errors .").index(&index).answer()?;
+        let add = self.git.call("add --intent-to-add --ignore-errors .").index(&index);
+        let caches = self.untracked_caches()?;
+        caches.iter().fold(add, |add, cache| add.joined(":(exclude,literal)", cache)).answer()?;
         let commit = self.git.commit_id("HEAD")?;
         let head = commit.clone().map_or_else(|| self.git.empty_tree(), Ok)?;
         let diff = self.git.call(DIFF_INDEX).args(FORMAT).arg(head).paths(self.paths);
@@ -249,6 +254,22 @@ impl Review<'_> {
                 .or_else(|| Change::count_lines(self.git.root, self.git.env, None, &file.path));
         }
         Ok(Change { title: "uncommitted changes".to_owned(), files, commit, is_checked_out: true })
+    }
+
+    /// The folders such as `node_modules` that nobody has told git to ignore.
+    fn untracked_caches(&self) -> Result<Vec<PathBuf>> {
+        let files = self.git.call("ls-files --others --exclude-standard -z").bytes()?;
+        let folders: BTreeSet<_> =
+            files.split_str("\0").flat_map(|file| path_from(file).ancestors().skip(1)).collect();
+        let ignored = Ignored::new(self.git.root.to_owned(), Arc::new(self.git.env.clone()));
+        let mut caches = Vec::new();
+        for folder in folders.into_iter().filter(|folder| *folder != Path::new("")) {
+            let is_covered = caches.last().is_some_and(|cache| folder.starts_with(cache));
+            if !is_covered && ignored.contains(folder, &Fresh::new()) {
+                caches.push(folder.to_owned());
+            }
+        }
+        Ok(caches)
     }
 }
 

@@ -11,7 +11,7 @@ use kumi_testkit::{call, json};
 
 use crate::support::guard::Guard;
 use crate::support::player::{Player, bash, edit};
-use crate::support::story::{finish, has};
+use crate::support::story::{finish, has, lacks};
 use crate::support::{Running, World};
 
 const NOTES: &str = "メモ 帳/café \"1\".txt";
@@ -131,6 +131,21 @@ fn a_review_shows_every_kind_of_file() {
         let shown = world.server.requests()[0].system();
         ["+二", "café", "+int more;", "logo.bin", "+old.c"].iter().for_each(|it| has(&shown, it));
     }
+}
+
+#[test]
+fn a_review_leaves_out_dependencies_that_nobody_told_git_to_ignore() {
+    let world = World::repository(&[("node_modules/patched.js", "")]);
+    let ours = ["node_modules/patched.js", "web/app.js"];
+    let theirs = ["web/node_modules/a/index.js", "my env/pyvenv.cfg", "my env/lib/six.py"];
+    ours.iter().chain(&theirs).for_each(|path| world.write(path, "text\n"));
+    world.server.respond(finish);
+
+    world.run(&["review", "--quick"]).exits(0);
+
+    let shown = world.server.requests()[0].system();
+    ours.iter().for_each(|path| has(&shown, path));
+    theirs.iter().for_each(|path| lacks(&shown, path));
 }
 
 #[test]
