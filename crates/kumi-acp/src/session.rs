@@ -9,11 +9,12 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, ErrorCode, InitializeRequest, LoadSessionRequest, McpServer,
-    McpServerStdio, NewSessionRequest, PermissionOption, PermissionOptionKind, PromptRequest,
-    PromptResponse, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-    SelectedPermissionOutcome, SessionId, SessionModeState, SessionNotification, SessionUpdate,
-    SetSessionModeRequest,
+    AgentCapabilities, CancelNotification, ErrorCode, Implementation, InitializeRequest,
+    LoadSessionRequest, McpServer, McpServerStdio, NewSessionRequest, PermissionOption,
+    PermissionOptionKind, PromptRequest, PromptResponse, RequestPermissionOutcome,
+    RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
+    SessionConfigOption, SessionConfigOptionCategory as Category, SessionId, SessionModeState,
+    SessionNotification, SessionUpdate, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use agent_client_protocol::{self as acp, Agent, Lines};
 use futures::future::BoxFuture;
@@ -117,8 +118,7 @@ impl Session {
         let mut peer = Peer::connect(piped, silence.min(START_TIME)).await?;
         peer.inbox.lock().calls.titles_commands = titles_commands;
         let agent = peer.connection.clone();
-        let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1));
-        let can_load = peer.wait(greeting.block_task()).await?.agent_capabilities.load_session;
+        let can_load = peer.greet().await?.load_session;
 
         let server = McpServerStdio::new(tools.name, tools.program).args(tools.args);
         let servers = vec![McpServer::Stdio(server)];
@@ -126,23 +126,22 @@ impl Session {
         if let Some(id) = earlier.filter(|_| can_load).map(SessionId::new) {
             let request = LoadSessionRequest::new(id.clone(), &cwd).mcp_servers(servers.clone());
             loaded = match peer.wait(agent.send_request(request).block_task()).await {
-                Ok(response) => Some((id, response.modes)),
+                Ok(response) => Some((id, response.modes, response.config_options)),
                 Err(Error::Failed(_)) => None,
                 Err(error) => return Err(error),
             };
         }
         let is_loaded = loaded.is_some();
-        let (id, modes) = match loaded {
+        let (id, modes, options) = match loaded {
             Some(loaded) => loaded,
             None => {
                 let request = NewSessionRequest::new(cwd).mcp_servers(servers);
                 let response = peer.wait(agent.send_request(request).block_task()).await?;
-                (response.session_id, response.modes)
+                (response.session_id, response.modes, response.config_options)
             }
         };
-        if let Some(mode) = mode.filter(|mode| offers(modes.as_ref(), mode)) {
-            let request = SetSessionModeRequest::new(id.clone(), mode);
-            peer.wait(agent.send_request(request).block_task()).await?;
+        if let Some(mode) = mode {
+            peer.set_mode(&id, mode, modes, options.unwrap_or_default()).await?;
         }
         peer.silence = silence;
         Ok(Self { peer, id, is_loaded, turn: None })
@@ -195,10 +194,6 @@ impl Session {
     }
 }
 
-fn offers(modes: Option<&SessionModeState>, mode: &str) -> bool {
-    modes.is_some_and(|modes| modes.available_modes.iter().any(|offered| &*offered.id.0 == mode))
-}
-
 impl Peer {
     async fn connect(piped: Piped, silence: Duration) -> Result<Self, Error> {
         let Piped { process, stdin, stdout, stderr } = piped;
@@ -212,6 +207,35 @@ impl Peer {
             }
             Err(_) => Err(Error::Failed("the connection closed at once".to_owned())),
         }
+    }
+
+    async fn greet(&mut self) -> Result<AgentCapabilities, Error> {
+        let kumi = Implementation::new("kumi", env!("CARGO_PKG_VERSION"));
+        let request = InitializeRequest::new(ProtocolVersion::V1).client_info(kumi);
+        let response = self.wait(self.connection.send_request(request).block_task()).await?;
+        match response.protocol_version {
+            ProtocolVersion::V1 => Ok(response.agent_capabilities),
+            other => Err(Error::Failed(format!("it speaks ACP version {other}, and Kumi 1"))),
+        }
+    }
+
+    /// Sets the mode in whichever of the protocol's two ways the agent offers.
+    async fn set_mode(
+        &mut self,
+        session: &SessionId,
+        mode: &'static str,
+        modes: Option<SessionModeState>,
+        options: Vec<SessionConfigOption>,
+    ) -> Result<(), Error> {
+        let is_mode = |it: &SessionConfigOption| it.category == Some(Category::Mode);
+        if modes.is_some_and(|it| it.available_modes.iter().any(|it| &*it.id.0 == mode)) {
+            let request = SetSessionModeRequest::new(session.clone(), mode);
+            self.wait(self.connection.send_request(request).block_task()).await?;
+        } else if let Some(option) = options.into_iter().find(is_mode) {
+            let request = SetSessionConfigOptionRequest::new(session.clone(), option.id, mode);
+            self.wait(self.connection.send_request(request).block_task()).await?;
+        }
+        Ok(())
     }
 
     /// Waits for something that the agent owes.

@@ -52,11 +52,9 @@ impl Setup {
         profile: &mut Profile,
         driver: &str,
     ) -> Result<(), Error> {
+        self.find_agent(&profile.spec, driver)?;
+        self.drop_model(profile)?;
         let (spec, root) = (&mut profile.spec, &self.places.project);
-        self.find_agent(spec, driver)?;
-        if spec.model.take().is_some() {
-            self.warn(format!("{}: `model` is ignored, as its agent chooses its own", spec.name));
-        }
         if !profile.can_edit || spec.name.is_lead() {
             return Ok(());
         }
@@ -69,6 +67,24 @@ impl Setup {
             return Err(Error::Member { member: spec.name.clone(), problem });
         }
         spec.isolation = Some(Isolation::Worktree);
+        Ok(())
+    }
+
+    /// Takes away the model and the effort, which the agent chooses itself, and says so to whoever
+    /// asked for one. The defaults in settings are meant for Kumi's own members.
+    fn drop_model(&self, profile: &mut Profile) -> Result<(), Error> {
+        let role = self.role(&profile.spec, &profile.creator)?;
+        let spec = &mut profile.spec;
+        let by_flag = self.options.teammate_model.clone().filter(|_| !spec.name.is_lead());
+        let model = spec.model.take().or(role.and_then(|role| role.model.clone())).or(by_flag);
+        let model = model.filter(|model| model != "inherit").map(|it| format!("model {it}"));
+        let effort = spec.effort.take().filter(|it| Some(*it) != self.config.settings().effort);
+        for ignored in model.into_iter().chain(effort.map(|it| format!("effort {it}"))) {
+            self.warn(format!(
+                "{}: {ignored} is ignored; set it in its agent's own settings or in `driver`",
+                spec.name
+            ));
+        }
         Ok(())
     }
 
