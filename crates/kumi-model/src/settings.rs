@@ -6,8 +6,9 @@ use std::num::{NonZeroU32, NonZeroU64};
 use indexmap::IndexMap;
 use kumi_core::Effort;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{ModelInfo, Price, WireFormat};
+use crate::{Error, ErrorKind, ModelInfo, Price, WireFormat};
 
 /// Providers by name. An entry for a built-in provider or model changes only the fields that it has.
 ///
@@ -43,6 +44,20 @@ pub(crate) struct ModelEntry {
 }
 
 impl ProviderSettings {
+    /// Reads the setting. An error names the field but not its value, which may be a key.
+    pub fn parse(setting: impl Into<Value>) -> Result<Self, Error> {
+        serde_path_to_error::deserialize(setting.into()).map_err(|error| {
+            let (field, cause) = (error.path(), error.inner().to_string());
+            let cause = match cause.rsplit_once(", expected ") {
+                Some((_, wanted)) if wanted.starts_with("struct ") => "expected an object".into(),
+                Some((_, wanted)) => format!("expected {wanted}"),
+                None => cause,
+            };
+            Error::new(ErrorKind::Config, format!("`providers.{field}` is not valid: {cause}"))
+                .with_hint("correct it in .kumi/settings.json, or with `kumi config`")
+        })
+    }
+
     pub(crate) fn built_in() -> Self {
         serde_json::from_str(include_str!("../data/providers.json"))
             .expect("the built-in providers are valid settings")

@@ -47,10 +47,13 @@ enum Command {
     #[command(after_help = review::EXAMPLES)]
     Review(review::Args),
     /// Build something from a specification
+    #[command(after_help = build::EXAMPLES)]
     Build(build::Args),
     /// Find the cause of a bug by testing rival hypotheses
+    #[command(after_help = hunt::EXAMPLES)]
     Hunt(hunt::Args),
     /// Argue a question out, and give a verdict
+    #[command(after_help = debate::EXAMPLES)]
     Debate(debate::Args),
     /// Carry on a paused, interrupted or crashed team, or print a finished one's result
     #[command(after_help = resume::EXAMPLES)]
@@ -68,13 +71,16 @@ enum Command {
     /// Show a team's task list
     Tasks(tasks::Args),
     /// Show what happened in a team, or one member's whole conversation
+    #[command(after_help = log::EXAMPLES)]
     Log(log::Args),
     /// Show tokens, cost and cache savings by member, task and model
     Usage(usage::Args),
 
     /// Send a message to a member of a live team
+    #[command(after_help = send::EXAMPLES)]
     Send(send::Args),
     /// Add a teammate to a live team
+    #[command(after_help = spawn::EXAMPLES)]
     Spawn(spawn::Args),
     /// Stop a member, or suspend the whole team
     Stop(stop::Args),
@@ -85,8 +91,10 @@ enum Command {
     Member(member::Args),
 
     /// Show the changes of a run or a task
+    #[command(after_help = diff::EXAMPLES)]
     Diff(diff::Args),
     /// Take back the changes of a run or a task, keeping later ones
+    #[command(after_help = undo::EXAMPLES)]
     Undo(undo::Args),
     /// Write an HTML page about a run: timeline, tasks, cost, mail, changes and findings
     Report(report::Args),
@@ -94,6 +102,7 @@ enum Command {
     Clean(clean::Args),
 
     /// List the team files, print one, or save a team as one
+    #[command(after_help = teams::EXAMPLES)]
     Teams(teams::Args),
     /// Show what configuration there is, and where it comes from
     Inspect(inspect::Args),
@@ -105,7 +114,11 @@ enum Command {
     /// Check the set-up, without contacting anything
     Doctor(doctor::Args),
     /// Print a completion script for a shell
+    #[command(after_help = completions::EXAMPLES)]
     Completions(completions::Args),
+    /// Write the manual pages into a folder
+    #[command(after_help = man::EXAMPLES)]
+    Man(man::Args),
 
     /// Be the host that `--detach` starts
     #[command(hide = true)]
@@ -153,6 +166,7 @@ impl Command {
             Self::Config(args) => args.run(machine),
             Self::Doctor(args) => args.run(machine).await,
             Self::Completions(args) => args.run(),
+            Self::Man(args) => args.run(),
             Self::Host => hosting::detach::serve(machine).await,
         }
     }
@@ -167,6 +181,26 @@ mod tests {
     #[test]
     fn the_definition_is_consistent() {
         Cli::command().debug_assert();
+    }
+
+    fn examples(command: &clap::Command) -> Vec<String> {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let own = help.lines().filter_map(|line| line.strip_prefix("  ")).map(str::to_owned);
+        own.chain(command.get_subcommands().flat_map(examples)).collect()
+    }
+
+    #[test]
+    fn every_example_in_the_help_is_accepted() {
+        let examples = examples(&Cli::command());
+        assert!(!examples.is_empty());
+        for example in examples {
+            // A remark follows after two spaces.
+            let words = shlex::split(example.split("  ").next().unwrap()).unwrap();
+            let start = words.iter().rposition(|word| word == "kumi").unwrap();
+            let line =
+                words[start..].iter().take_while(|word| !["|", "<", ">"].contains(&word.as_str()));
+            Cli::try_parse_from(line).unwrap_or_else(|error| panic!("{example}: {error}"));
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 
 use etcetera::BaseStrategy;
 use kumi_config::{Settings, Sources};
-use kumi_model::Catalog;
+use kumi_model::{Catalog, ProviderSettings};
 use kumi_runtime::Machine;
 
 use crate::error::{Error, Result};
@@ -47,7 +47,6 @@ pub(crate) fn workspace_options(machine: &Machine) -> kumi_workspace::Options {
 /// The models that a host would find. Nothing is contacted.
 pub(crate) fn catalog(sources: &Sources, settings: &Settings) -> Result<Catalog> {
     let env = sources.env.clone().into_iter().chain(settings.env.clone());
-    let providers = serde_json::from_value(settings.providers.clone().into())
-        .map_err(|error| Error::refused(format!("`providers` in the settings: {error}")))?;
+    let providers = ProviderSettings::parse(settings.providers.clone())?;
     Ok(Catalog::new(&env.collect(), providers)?)
 }

@@ -155,3 +155,17 @@ fn a_dated_id_has_the_price_of_its_model_in_either_providers_spelling() {
     assert_eq!(price("gpt-6-luna-2026-09-01").unwrap(), price("gpt-6-luna").unwrap());
     assert_eq!(price("gpt-6-luna-2026"), None);
 }
+
+#[test]
+fn a_mistake_in_settings_is_named_without_its_value() {
+    for (entry, expected) in [
+        (json!("sk-secret"), "`providers.p` is not valid: expected an object"),
+        (json!({"headers": "sk-secret"}), "`providers.p.headers` is not valid: expected a map"),
+        (json!({"apiKey": "sk-secret"}), "`providers.p.apiKey` is not valid: expected one of"),
+    ] {
+        let error = kumi_model::ProviderSettings::parse(json!({"p": entry})).unwrap_err();
+
+        let error = error.to_string();
+        assert!(error.starts_with(expected) && !error.contains("secret"), "{error}");
+    }
+}

@@ -17,7 +17,7 @@ const WIRES: [Wire; 3] = [Wire::Messages, Wire::Responses, Wire::Chat];
 
 fn try_catalog(env: &[(&str, impl AsRef<str>)], settings: Value) -> Result<Catalog, Error> {
     let env = env.iter().map(|(name, value)| (name.to_string(), value.as_ref().to_owned()));
-    Catalog::new(&env.collect(), serde_json::from_value(settings).unwrap())
+    Catalog::new(&env.collect(), kumi_model::ProviderSettings::parse(settings)?)
 }
 
 fn catalog(env: &[(&str, impl AsRef<str>)]) -> Catalog {

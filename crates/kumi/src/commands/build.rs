@@ -5,6 +5,11 @@ use kumi_runtime::Machine;
 use super::run::NewTeam;
 use crate::error::Result;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi build \"A parser for ISO dates\" --permission-mode acceptEdits
+  kumi build specs/search.md --builders 4 --permission-mode acceptEdits";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// A sentence, a spec file, a Markdown checklist or a folder of Claude Code task files

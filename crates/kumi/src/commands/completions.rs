@@ -7,6 +7,12 @@ use crate::cli::Cli;
 use crate::error::Result;
 use crate::terminal;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi completions bash > ~/.local/share/bash-completion/completions/kumi
+  kumi completions zsh > \"${fpath[1]}/_kumi\"
+  kumi completions fish > ~/.config/fish/completions/kumi.fish";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The shell

@@ -5,6 +5,10 @@ use kumi_runtime::Machine;
 use super::run::NewTeam;
 use crate::error::Result;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi debate \"Should we move sessions from Postgres to Redis?\" --rounds 2";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// What to decide

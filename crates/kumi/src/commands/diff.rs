@@ -9,6 +9,11 @@ use crate::target::Work;
 use crate::terminal;
 use crate::wording::{count, word};
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi diff --stat
+  kumi diff --task api";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

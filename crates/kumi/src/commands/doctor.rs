@@ -19,6 +19,9 @@ use crate::table::list;
 use crate::terminal::{self, BOLD, DIM, paint};
 use crate::wording::count;
 
+/// Before this, `git rev-parse` could not be told that a revision is no option.
+const OLDEST_GIT: (u32, u32) = (2, 30);
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -105,12 +108,24 @@ fn git(machine: &Machine) -> Finding {
         Ok(output) => String::from_utf8_lossy(&output.stdout).trim().to_owned(),
         Err(error) => return Finding::warning(format!("git cannot be run: {error}"), needs),
     };
+    if is_too_old(&version) {
+        let (major, minor) = OLDEST_GIT;
+        return Finding::warning(
+            version,
+            Some(&format!("Kumi needs git {major}.{minor} or later")),
+        );
+    }
     let root = machine.root();
     if root.join(".git").exists() {
         Finding::good(format!("{version}, in {}", root.display()))
     } else {
         Finding::warning(format!("{version}, but {} is in no repository", root.display()), needs)
     }
+}
+
+fn is_too_old(git_version: &str) -> bool {
+    let mut numbers = git_version.split([' ', '.']).filter_map(|part| part.parse().ok());
+    numbers.next().zip(numbers.next()).is_some_and(|version| version < OLDEST_GIT)
 }
 
 /// A folder where a team's would be, which shows that one can be made there.
@@ -174,4 +189,16 @@ fn configuration(config: &Config) -> impl Iterator<Item = Finding> {
         .chain(&config.mcp().problems)
         .map(|problem| Finding::warning(problem, None));
     [Finding::good(list(loaded))].into_iter().chain(untrusted).chain(problems)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gits_version_is_compared_by_number() {
+        let versions = ["2.9.5", "2.29.2", "2.30.0", "2.39.5 (Apple Git-154)", "3.0.0"];
+        let too_old = versions.map(|version| is_too_old(&format!("git version {version}")));
+        assert_eq!(too_old, [true, true, false, false, false]);
+    }
 }

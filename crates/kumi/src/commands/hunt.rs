@@ -5,6 +5,11 @@ use kumi_runtime::Machine;
 use super::run::NewTeam;
 use crate::error::Result;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi hunt \"The server hangs after the second request\"
+  kumi hunt \"test_login fails one time in ten\" --hypotheses 3";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// What goes wrong

@@ -13,6 +13,11 @@ use crate::timeline::{Columns, Moment, moments, row};
 
 const QUOTE_COLUMNS: usize = 160;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi log --follow
+  kumi log review-3f2a --member security";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -13,6 +13,7 @@ pub(crate) mod hunt;
 pub(crate) mod inspect;
 pub(crate) mod log;
 pub(crate) mod ls;
+pub(crate) mod man;
 pub(crate) mod mcp;
 pub(crate) mod member;
 pub(crate) mod report;

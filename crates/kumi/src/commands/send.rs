@@ -7,6 +7,11 @@ use kumi_runtime::Machine;
 use crate::error::Result;
 use crate::target::Steering;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi send backend \"Keep the old endpoint working\"
+  kumi send '*' \"The schema has changed\"";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// A member, such as team-lead, or '*' for everyone

@@ -11,6 +11,11 @@ use crate::error::{Error, Result};
 use crate::flags::keyword;
 use crate::target::Steering;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi spawn docs \"Keep the manual current\" --writes \"docs/**\"
+  kumi spawn critic --tools Read,Grep,Glob --model opus";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The teammate's name

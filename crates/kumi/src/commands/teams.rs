@@ -12,6 +12,11 @@ use crate::target::Snapshot;
 use crate::terminal;
 use crate::wording::word;
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi teams review > my-review.yaml
+  kumi teams save release";
+
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Args {

@@ -9,6 +9,11 @@ use crate::target::{Snapshot, Work};
 use crate::terminal;
 use crate::wording::{count, word};
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  kumi undo
+  kumi undo build-3f2a --task api";
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -31,7 +36,9 @@ impl Args {
         }
         let paths = History::open(dir.path())?.undo(task.as_ref())?;
         if paths.is_empty() {
-            return terminal::print(format!("There is nothing of {work} to undo."));
+            return terminal::print(format!(
+                "There is nothing of {work} to undo. `kumi ls` lists earlier teams."
+            ));
         }
         let files: String = paths.iter().map(|path| format!("\n  {}", path.display())).collect();
         terminal::print(format!(
