@@ -37,10 +37,6 @@ pub enum Error {
     Denied(String),
     #[error("{}: {cause}", .path.display())]
     Io { path: PathBuf, cause: std::io::Error },
-    #[error("the `providers` setting is not valid: {0}")]
-    Providers(String),
-    #[error(transparent)]
-    Outside(#[from] kumi_acp::Error),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -107,11 +103,7 @@ impl Error {
             Self::Workspace(error) => return error.hint(),
             Self::Client(error) => return error.hint(),
             Self::Journal(error) => return error.hint(),
-            Self::Member { .. }
-            | Self::Context { .. }
-            | Self::Denied(_)
-            | Self::Io { .. }
-            | Self::Providers(_) => {
+            Self::Member { .. } | Self::Context { .. } | Self::Denied(_) | Self::Io { .. } => {
                 return None;
             }
         };

@@ -11,7 +11,6 @@ use kumi_model::{Catalog, ProviderSettings};
 use kumi_permissions::{Places, Policy, Rule, Rules, split_rules};
 use kumi_workspace::{Env, real};
 use parking_lot::Mutex;
-use serde_json::{Map, Value};
 
 use crate::{Error, Machine, Options};
 
@@ -50,7 +49,7 @@ impl Setup {
         env.extend(settings.env.iter().map(|(name, value)| (name.into(), value.into())));
         let text: BTreeMap<_, _> =
             sources.env.clone().into_iter().chain(settings.env.clone()).collect();
-        let catalog = Catalog::new(&text, providers(&settings.providers)?)?;
+        let catalog = Catalog::new(&text, ProviderSettings::parse(settings.providers.clone())?)?;
         let mut keyless_env = env.clone();
         for name in catalog.secret_variables() {
             keyless_env.remove(std::ffi::OsStr::new(&name));
@@ -168,20 +167,6 @@ impl Setup {
             hidden: may_hold_keys.into_iter().chain([state.clone()]).collect(),
         }
     }
-}
-
-/// Reads the `providers` setting. Its error never quotes a value, which may be a key.
-fn providers(setting: &Map<String, Value>) -> Result<ProviderSettings, Error> {
-    serde_path_to_error::deserialize(Value::from(setting.clone())).map_err(|error| {
-        let cause = error.inner().to_string();
-        let expected = cause.rsplit_once(", expected ").filter(|_| cause.starts_with("invalid"));
-        let cause = match expected {
-            Some((_, kind)) if kind.starts_with("struct") => "expected an object".to_owned(),
-            Some((_, kind)) => format!("expected {kind}"),
-            None => cause,
-        };
-        Error::Providers(format!("`{}`: {cause}", error.path()))
-    })
 }
 
 pub(crate) fn worth_telling(problem: &Problem) -> Option<String> {
