@@ -38,6 +38,8 @@ pub enum Error {
     #[error("{}: {cause}", .path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error(transparent)]
+    Outside(#[from] kumi_acp::Error),
+    #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
     Team(TeamError),
