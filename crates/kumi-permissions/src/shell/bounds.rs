@@ -1,6 +1,7 @@
 //! Keeps the parser within bounds. It recurses and backtracks, so its input is measured first.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::str::FromStr;
 
 use brush_parser::word::WordPieceWithSource;
 use brush_parser::{ParserOptions, Token, ast};
@@ -17,7 +18,8 @@ const MAX_BACKTRACKING: usize = 10;
 /// Ample for [`MAX_OPENERS`] levels. Pages that are not touched cost nothing.
 const STACK_BYTES: usize = 64 * 1024 * 1024;
 
-/// Runs `parse` on a stack of its own. The parser panics on a few inputs, such as huge descriptors.
+/// Runs `parse` on a stack of its own. Input that is known to make the parser panic is kept from
+/// it, because a panic prints even if it is caught.
 pub(super) fn contain<T>(parse: impl FnOnce() -> T) -> Option<T> {
     stacker::grow(STACK_BYTES, || catch_unwind(AssertUnwindSafe(parse)).ok())
 }
@@ -33,10 +35,15 @@ pub(super) fn parse_program(text: &str) -> Result<ast::Program, &'static str> {
     if text.len() > MAX_BYTES || expansions > MAX_OPENERS {
         return Err(TOO_COMPLEX);
     }
+    // The tokenizer never returns if the text ends on the line of a `<<''`.
+    let text = if text.contains("<<") { &format!("{text}\n\n") } else { text };
     let tokens = brush_parser::uncached_tokenize_str(text, &options().tokenizer_options())
         .map_err(|_| UNPARSABLE)?;
     if !tokens_are_shallow(&tokens) {
         return Err(TOO_COMPLEX);
+    }
+    if tokens.windows(2).any(|pair| is_huge_descriptor(&pair[0], &pair[1])) {
+        return Err(UNPARSABLE);
     }
     brush_parser::parse_tokens(&tokens, &options()).map_err(|_| UNPARSABLE)
 }
@@ -51,9 +58,28 @@ pub(super) fn parse_word(
     if !is_quoted && !word_is_shallow(text, false) {
         return Err(TOO_COMPLEX);
     }
+    if text.split('~').skip(1).any(starts_with_huge_number) {
+        return Err(UNPARSABLE);
+    }
     let parse =
         if as_document { brush_parser::word::parse_heredoc } else { brush_parser::word::parse };
     parse(text, &options()).map_err(|_| UNPARSABLE)
+}
+
+fn is_huge_descriptor(number: &Token, redirect: &Token) -> bool {
+    overflows::<ast::IoFd>(number.to_str())
+        && redirect.to_str().starts_with(['<', '>'])
+        && number.location().end.index == redirect.location().start.index
+}
+
+/// After a `~`, a number is a place in the stack of folders.
+fn starts_with_huge_number(text: &str) -> bool {
+    let mut numbers = text.trim_start_matches(['+', '-']).split(|c: char| !c.is_ascii_digit());
+    numbers.next().is_some_and(overflows::<usize>)
+}
+
+fn overflows<T: FromStr>(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|c| c.is_ascii_digit()) && word.parse::<T>().is_err()
 }
 
 fn tokens_are_shallow(tokens: &[Token]) -> bool {
@@ -96,4 +122,19 @@ fn word_is_shallow(word: &str, subscripted: bool) -> bool {
         let cost: usize = open.iter().map(|(closer, _)| if *closer == ']' { 3 } else { 1 }).sum();
         cost <= MAX_BACKTRACKING
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Outside [`contain`], where a panic would fail the test.
+    #[test]
+    fn input_that_makes_the_parser_panic_never_reaches_it() {
+        assert!(parse_program("ls 99999999999>a").is_err());
+        assert!(parse_program("echo 99999999999 >a").is_ok());
+        for word in ["~99999999999999999999", "~-99999999999999999999/a"] {
+            assert!(parse_word(word, false).is_err());
+        }
+    }
 }

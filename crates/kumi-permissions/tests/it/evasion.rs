@@ -141,6 +141,13 @@ fn what_cannot_be_known_is_asked_about_only_when_a_rule_is_at_stake() {
 }
 
 #[test]
+fn a_document_with_an_empty_end_does_not_stall_the_parser() {
+    for text in ["rm <<'' ", "rm <<\"\" a ", "rm $(cat <<  ", "rm ${a <<'' "] {
+        assert!(matches!(verdict(&guarded().runs(text)), Asked | Denied), "{text}");
+    }
+}
+
+#[test]
 fn ordinary_commands_are_not_troubled_by_deny_rules() {
     expect(
         Granted,
