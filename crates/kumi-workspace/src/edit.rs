@@ -15,7 +15,7 @@ use crate::{Edit, Written, style};
 const NOT_UTF8: &str = "is not UTF-8, so only its ASCII can be matched or written, and its other \
     characters are shown as U+FFFD. Use Edit on ASCII text, or `iconv` in a command.";
 
-const TOO_LARGE: &str = "is or would be over 8 MiB, too large for Write and Edit. Use a command.";
+const TOO_LARGE: &str = "is or would be over 32 MiB, too large for Write and Edit. Use a command.";
 
 /// The most line numbers to give for a text that matches several times.
 const PLACES_NAMED: usize = 10;

@@ -15,7 +15,7 @@ use rustix::process::Pid;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::records::Credit;
-use crate::store::{MAX_TEXT_BYTES, Store, blob, path_in};
+use crate::store::{Store, blob, path_in};
 use crate::tree::{Survey, Tree};
 use crate::version::{self, Source, State};
 
@@ -23,8 +23,9 @@ use crate::version::{self, Source, State};
 const MAX_BYTES: usize = 256 << 20;
 const MIN_BYTES: usize = 16 << 10;
 
-/// How many versions may wait in memory to be stored.
+/// How many versions may wait in memory to be stored, and the largest that is.
 const BACKLOG: usize = 32;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// A file's bytes and mode, or nothing if it is gone.
 type Glimpse = Option<(Vec<u8>, u32)>;
@@ -88,7 +89,7 @@ fn glimpse(path: &Path) -> io::Result<Glimpse> {
     let mut bytes = Vec::new();
     match source {
         Source::Link(target) => bytes = target,
-        Source::File(_) if meta.len() > MAX_TEXT_BYTES => Err(io::ErrorKind::FileTooLarge)?,
+        Source::File(_) if meta.len() > MAX_FILE_BYTES => Err(io::ErrorKind::FileTooLarge)?,
         Source::File(file) => _ = file.take(meta.len()).read_to_end(&mut bytes)?,
     }
     Ok(Some((bytes, version::mode_of(&meta))))

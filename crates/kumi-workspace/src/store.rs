@@ -21,7 +21,7 @@ use crate::text;
 use crate::version::{self, Found, Source, Stamp, State, Version};
 
 /// Larger files are never held in memory: they are kept as copies, and not merged or diffed.
-pub(crate) const MAX_TEXT_BYTES: u64 = 8 << 20;
+pub(crate) const MAX_TEXT_BYTES: u64 = 32 << 20;
 
 /// How long to wait for another process, such as `kumi undo`, to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

@@ -23,21 +23,24 @@ pub(crate) fn restyle<K: Hash + Ord>(
     let (mark, body) = original.split_at(if original.starts_with(BOM) { BOM.len() } else { 0 });
     let new = if mark.is_empty() { new } else { new.strip_prefix(BOM).unwrap_or(new) };
     let (old, new) = (text::lines(body), text::lines(new));
-    let old_keys: Vec<_> = old.iter().map(|line| key(&line.replace("\r\n", "\n"))).collect();
-    let new_keys: Vec<_> = new.iter().map(|line| key(line)).collect();
+    // Only the lines from the first change to the last are diffed, as a large file has few there.
+    let (head, tail) = unchanged_ends(&old, &new);
+    let (old_middle, new_middle) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
+    let old_keys: Vec<_> = old_middle.iter().map(|it| key(&it.replace("\r\n", "\n"))).collect();
+    let new_keys: Vec<_> = new_middle.iter().map(|line| key(line)).collect();
     let ends_in_crlf = |index: usize| {
         let ended = old.iter().take(index + 1).rfind(|line| line.ends_with(b"\n"));
         ended.is_some_and(|line| line.ends_with(b"\r\n"))
     };
-    let mut styled = mark.to_vec();
+    let mut styled = [mark, &old[..head].concat()].concat();
     for op in capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
         let (tag, was, is) = op.as_tag_tuple();
         if tag == DiffTag::Equal {
-            styled.extend(old[was].concat());
+            styled.extend(old_middle[was].concat());
             continue;
         }
-        for (nth, line) in new[is].iter().enumerate() {
-            let model = (was.start + nth).min(was.end.saturating_sub(1));
+        for (nth, line) in new_middle[is].iter().enumerate() {
+            let model = (head + was.start + nth).min((head + was.end).saturating_sub(1));
             match line.strip_suffix(b"\n") {
                 Some(text) if ends_in_crlf(model) && !text.ends_with(b"\r") => {
                     styled.extend([text, b"\r\n"].concat());
@@ -46,7 +49,19 @@ pub(crate) fn restyle<K: Hash + Ord>(
             }
         }
     }
+    styled.extend(old[old.len() - tail..].concat());
     styled
+}
+
+/// How many lines at the start, and then at the end, are the same but for a `\r` in `old`.
+fn unchanged_ends(old: &[&[u8]], new: &[&[u8]]) -> (usize, usize) {
+    let same = |(old, new): &(&&[u8], &&[u8])| match old.strip_suffix(b"\r\n") {
+        Some(text) => new.strip_suffix(b"\n") == Some(text),
+        None => old == new,
+    };
+    let head = old.iter().zip(new).take_while(same).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
+    (head, tail)
 }
 
 /// Whether `new` puts UTF-8 into an `original` that is in another encoding.

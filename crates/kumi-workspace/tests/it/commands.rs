@@ -295,6 +295,13 @@ mod with_an_overlay {
     }
 
     #[tokio::test]
+    async fn a_command_that_misses_the_network_is_told_how_to_get_it() {
+        let team = Team::new(Machine::Overlay, &[]);
+        let ran = team.member("a").await.run("echo 'Could not resolve host: a.invalid'").await;
+        assert!(ran.output.contains("`network: true`"), "{ran:?}");
+    }
+
+    #[tokio::test]
     async fn a_background_job_cannot_change_sources() {
         let team = Team::new(Machine::Overlay, &[("a", "old"), ("node_modules/a", "old")]);
         let a = team.member("a").await.0;

@@ -15,7 +15,7 @@ fn team(files: &[(&str, &str)]) -> Team {
 
 #[tokio::test]
 async fn a_read_is_numbered_and_bounded() {
-    let (long, many) = ("x".repeat(100_000) + "\nend", "line\n".repeat(2_000_000));
+    let (long, many) = ("x".repeat(100_000) + "\nend", "line\n".repeat(7_000_000));
     let team = team(&[("a", FIVE), ("empty", ""), ("long", &long), ("many", &many)]);
     let a = team.member("a").await;
     let part = a.read_part("a", Some(2), Some(2)).await.unwrap();
@@ -202,4 +202,12 @@ async fn an_edit_does_not_count_the_rest_of_the_file_as_seen() {
     a.edit("a", "1", "one").await.unwrap();
     a.write("a", "uno\n2\n3\n4\n5\n").await.unwrap();
     assert_eq!(team.text("a"), "uno\n2\n3\n4\nfive\n");
+}
+
+#[tokio::test]
+async fn an_edit_changes_one_line_of_ten_megabytes() {
+    let half = format!("{}\r\n", "x".repeat(98)).repeat(50_000);
+    let team = Team::new(Machine::NoSandbox, &[("data", &format!("{half}old\r\n{half}"))]);
+    team.member("a").await.edit("data", "old\n", "new\nlines\n").await.unwrap();
+    assert!(team.text("data") == format!("{half}new\r\nlines\r\n{half}"));
 }

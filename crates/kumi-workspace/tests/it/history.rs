@@ -57,7 +57,7 @@ async fn undo_changes_nothing_if_it_would_overwrite_later_work() {
 #[tokio::test]
 async fn a_large_binary_file_can_be_got_back() {
     let team = Team::new(Machine::Overlay, &[]);
-    let bytes: Vec<_> = (0..9_000_000_u32).map(|index| index as u8).collect();
+    let bytes = Vec::from_iter(0..=u8::MAX).repeat(135_000);
     team.save("large", &bytes);
     team.member("a").await.ok("echo small > large").await;
     assert!(team.history().diff(None).unwrap().contains("Binary files"));
