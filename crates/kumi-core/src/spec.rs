@@ -174,6 +174,9 @@ pub struct MemberSpec {
     /// Its only work tools; [Read, Grep, Glob] is read-only
     #[serde(default, deserialize_with = "optional_list", skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<String>>,
+    /// Tools that it may not use, team tools included
+    #[serde(default, deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
+    pub disallowed_tools: Vec<String>,
     /// Skills to preload
     #[serde(default, deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
     pub skills: Vec<String>,
@@ -227,6 +230,7 @@ impl MemberSpec {
             driver: None,
             effort: None,
             tools: None,
+            disallowed_tools: Vec::new(),
             skills: Vec::new(),
             knowledge: Vec::new(),
             writes: None,

@@ -96,8 +96,9 @@ impl Outfitter {
         });
         let can_be_answered = setup.options.attended || member.profile.spec.require_plan.is_some();
         let plans = can_be_answered && (seat.is_planning() || member.name().is_lead());
-        let is_disallowed =
-            |tool: &str| role.is_some_and(|role| role.tools.never.iter().any(|it| it == tool));
+        let disallowed = role.iter().flat_map(|role| &role.tools.never);
+        let disallowed = disallowed.chain(&member.profile.spec.disallowed_tools);
+        let is_disallowed = |tool: &str| disallowed.clone().any(|it| it == tool);
         let team = self.team.team.filter(|tool| match (&member.profile.kind, tool) {
             _ if is_disallowed(tool) || setup.policy.lock().hides(tool) => false,
             (Kind::Subagent { .. }, _) => tool == "TaskStop" && authority.offers("Bash"),

@@ -157,10 +157,14 @@ impl Setup {
         for Profile { spec, creator, .. } in lineage {
             let role = self.role(spec, creator)?;
             limits.extend(role.map(|role| self.enforceable(&spec.name, role.tools.clone())));
-            if let Some((access, problems)) = spec.tools.as_deref().map(ToolAccess::limited_to) {
+            let names = |written: &[String]| {
+                let (access, problems) = ToolAccess::limited_to(written);
                 problems.iter().for_each(|problem| self.warn(format!("{}: {problem}", spec.name)));
-                limits.push(self.enforceable(&spec.name, access));
-            }
+                access.only
+            };
+            let only = spec.tools.as_deref().and_then(names);
+            let never = names(&spec.disallowed_tools).unwrap_or_else(|| vec!["*".to_owned()]);
+            limits.push(self.enforceable(&spec.name, ToolAccess { only, never }));
         }
         Ok(limits)
     }

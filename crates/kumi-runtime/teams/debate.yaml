@@ -18,21 +18,25 @@ brief: |
 members:
   - name: advocate
     tools: &read-only [Read, Grep, Glob]
+    disallowedTools: &no-new-work [TaskCreate, TaskList]
     prompt: |
       Make the strongest honest case for the proposal, or for the first option that the question
       names. If it names none, argue for the answer that most experts would give.
   - name: challenger
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       Make the strongest honest case for the best alternative to the proposal, the first option
       named, or the usual answer. It may be one that nobody has named, or changing nothing.
   - name: red-team
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       Take no side. Suppose that each option was chosen and had failed a year later, and say how.
       Go after the assumptions that both sides share, and hardest after whichever side is ahead.
   - name: judge
     tools: *read-only
+    disallowedTools: *no-new-work
 
 tasks:
   - id: argue

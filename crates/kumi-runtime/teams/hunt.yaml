@@ -19,9 +19,11 @@ brief: |
 members:
   - name: detective
     tools: &tools [Read, Grep, Glob, Bash]
+    disallowedTools: &no-new-work [TaskCreate, TaskList]
   - name: investigator
     count: "{{hypotheses}}"
     tools: *tools
+    disallowedTools: *no-new-work
 
 tasks:
   - id: frame

@@ -31,6 +31,7 @@ members:
   - name: security
     when: &full {equals: ["{{depth}}", full]}
     tools: &read-only [Read, Grep, Glob]
+    disallowedTools: &no-new-work [TaskCreate, TaskList, Note]
     prompt: |
       Your lens is security. Follow each untrusted input to where it is used: queries, commands,
       paths, pages, parsers and outgoing requests. Check that each new way in asks who is calling
@@ -39,6 +40,7 @@ members:
   - name: performance
     when: *full
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       Your lens is performance. Look for work that grows faster than its input, queries or I/O in
       a loop, memory or queues without a bound, blocking or locks on a hot path, and resources that
@@ -47,6 +49,7 @@ members:
   - name: tests
     when: *full
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       Your lens is correctness and tests. Run the new code in your head on empty, boundary,
       repeated, concurrent and failing inputs. Search for the callers of whatever changed its
@@ -55,6 +58,7 @@ members:
   - name: frontend
     when: {changed: "**/*.{tsx,jsx,vue,svelte,astro,css,scss,html}"}
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       Your lens is the user interface. Look for stale state and effects, responses that arrive out
       of order, missing loading, empty and error states, controls that a keyboard or screen reader
@@ -62,6 +66,7 @@ members:
   - name: database
     when: {changed: ["**/*.{sql,prisma}", "**/migrations", "**/db/migrate"]}
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       Your lens is the database. Suppose large tables, and old code still running during the
       deployment. Look for lost data, long locks, constraints that existing rows break, missing
@@ -69,22 +74,25 @@ members:
   - name: agent
     agents: "{{agents}}"
     tools: *read-only
+    disallowedTools: *no-new-work
   - name: reviewer
     when: {equals: ["{{depth}}", quick]}
     tools: *read-only
+    disallowedTools: *no-new-work
     prompt: |
       This is a quick review: one pass for wrong logic, security holes, runaway cost and untested
       behaviour. Open a file only to confirm a serious finding.
   - name: editor
     when: *full
     tools: *read-only
+    disallowedTools: *no-new-work
 
 tasks:
   - id: review
     subject: Review the change
     each: [security, performance, tests, frontend, database, agent, reviewer]
     returns: findings
-    description: Keep to your lens, and work alone. Your findings go in the result, not in notes.
+    description: Keep to your lens, and work alone.
   - id: verdict
     subject: Challenge the findings and give the verdict
     owner: editor

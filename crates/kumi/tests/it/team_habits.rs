@@ -113,3 +113,17 @@ fn a_ready_made_team_can_be_started_twice() {
 
     assert_eq!(conclude(&world, run, lead, 0)["tasks"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_reviewer_cannot_add_to_the_work_of_a_review() {
+    let world = World::repository(&[("app.py", "one()\n")]);
+    world.write("app.py", "two()\n");
+    world.server.respond(|request| match request.turns() {
+        0 => call("TaskCreate", json!({"subject": "Look into this too"})),
+        _ => finish(request),
+    });
+
+    let result = world.run(&["review", "--quick", "--output-format", "json"]).exits(0).json();
+
+    assert_eq!(result["tasks"].as_array().unwrap().len(), 1);
+}
