@@ -26,7 +26,7 @@ pub fn text(text: impl Into<String>) -> Block {
     Block { kind: Kind::Text, body: text.into() }
 }
 
-/// A tool call. The server gives it a fresh id.
+/// A tool call. The server gives it a fresh id. On Responses, an input that is a string calls a custom tool.
 pub fn call(tool: impl Into<String>, input: Value) -> Block {
     Block { kind: Kind::Call(tool.into()), body: input.to_string() }
 }

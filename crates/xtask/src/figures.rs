@@ -1,4 +1,4 @@
-//! Collects samples, and prints their medians and spread as rows of a table.
+//! The samples that scenarios take, with their medians and spread.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -6,18 +6,57 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-/// The samples of each measure, under its name and unit.
+/// What is measured. Less is better in every one that has a target or a peer.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Measure {
+    pub(crate) name: String,
+    pub(crate) unit: String,
+}
+
+/// The values of one measure. A product that cannot do the thing has none.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Samples(pub(crate) Vec<f64>);
+
+impl Samples {
+    /// The least, the median and the most.
+    fn summary(&self) -> Option<[f64; 3]> {
+        let (mut sorted, count) = (self.0.clone(), self.0.len());
+        sorted.sort_by(f64::total_cmp);
+        let least = *sorted.first()?;
+        Some([least, sorted[(count - 1) / 2].midpoint(sorted[count / 2]), sorted[count - 1]])
+    }
+
+    pub(crate) fn median(&self) -> Option<f64> {
+        self.summary().map(|[_, median, _]| median)
+    }
+}
+
+impl Display for Samples {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.summary().map(|values| values.map(round)) {
+            None => f.write_str("cannot"),
+            Some([least, median, most]) if least == most => f.write_str(&median),
+            Some([least, median, most]) => write!(f, "{median} ({least}–{most})"),
+        }
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Figures(
-    #[serde(with = "indexmap::map::serde_seq")] IndexMap<(String, String), Vec<f64>>,
+    #[serde(with = "indexmap::map::serde_seq")] pub(crate) IndexMap<Measure, Samples>,
 );
 
 impl Figures {
-    pub(crate) const HEADER: &str =
-        "| Measure | Median | Least | Most | Unit | Samples |\n|---|--:|--:|--:|---|--:|";
+    fn samples(&mut self, name: impl Into<String>, unit: &str) -> &mut Vec<f64> {
+        &mut self.0.entry(Measure { name: name.into(), unit: unit.into() }).or_default().0
+    }
 
     pub(crate) fn add(&mut self, measure: impl Into<String>, value: f64, unit: &str) {
-        self.0.entry((measure.into(), unit.into())).or_default().push(value);
+        self.samples(measure, unit).push(value);
+    }
+
+    pub(crate) fn cannot(&mut self, measure: impl Into<String>, unit: &str) {
+        self.samples(measure, unit).clear();
     }
 
     pub(crate) fn time(&mut self, measure: impl Into<String>, time: Duration) {
@@ -29,40 +68,15 @@ impl Figures {
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(key, more)| self.0.entry(key).or_default().extend(more));
+        other.0.into_iter().for_each(|(key, more)| self.0.entry(key).or_default().0.extend(more.0));
     }
 }
 
-impl Display for Figures {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for ((measure, unit), samples) in &self.0 {
-            let (mut sorted, count) = (samples.clone(), samples.len());
-            sorted.sort_by(f64::total_cmp);
-            let median = sorted[(count - 1) / 2].midpoint(sorted[count / 2]);
-            let [median, least, most] = [median, sorted[0], sorted[count - 1]].map(round);
-            writeln!(f, "| {measure} | {median} | {least} | {most} | {unit} | {count} |")?;
-        }
-        Ok(())
-    }
-}
-
-fn round(value: f64) -> String {
+pub(crate) fn round(value: f64) -> String {
     let decimals = match value.abs() {
         size if size >= 100.0 || size.fract() == 0.0 => 0,
         10.0.. => 1,
         _ => 2,
     };
     format!("{value:.decimals$}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_row_has_the_median_and_the_extremes() {
-        let mut figures = Figures::default();
-        [250.4, 1.234, 12.0, 13.0].into_iter().for_each(|it| figures.add("Hop", it, "ms"));
-        assert_eq!(figures.to_string(), "| Hop | 12.5 | 1.23 | 250 | ms | 4 |\n");
-    }
 }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
 use crate::figures::Figures;
+use crate::products::Product;
 use crate::rig::Bench;
 use crate::scenarios::Scenario;
 
@@ -23,10 +24,11 @@ const FIGURES: &str = "figures.json";
 /// Several times what the slowest scenario takes.
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
-/// One run of one scenario.
+/// One run of one scenario by one product.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Trial {
     pub(crate) scenario: Scenario,
+    pub(crate) product: Product,
 }
 
 impl Trial {
@@ -68,7 +70,8 @@ pub(crate) fn inside(json: &str) -> Result<()> {
     let (trial, bench): (Trial, Bench) = serde_json::from_str(json)?;
     let mut figures = Figures::default();
     // The scripted server reports a request that never comes, or a bad one, by panicking.
-    let outcome = catch_unwind(AssertUnwindSafe(|| trial.scenario.run(&bench, &mut figures)));
+    let outcome =
+        catch_unwind(AssertUnwindSafe(|| trial.scenario.run(&bench, trial.product, &mut figures)));
     fs::write(Path::new(WORK).join(FIGURES), serde_json::to_vec(&figures)?)?;
     outcome.map_err(|_| anyhow!("the script went wrong"))?
 }

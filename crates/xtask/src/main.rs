@@ -1,10 +1,15 @@
-//! `cargo xtask bench`: measures the Kumi binary against the scripted model server.
+//! `cargo xtask`: measures the Kumi binary against the scripted model server, or tries it on a real one.
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "printing a table is its job")]
 
 mod bench;
 mod figures;
 mod isolation;
+mod live;
+mod job;
 mod machine;
+mod play;
+mod products;
+mod report;
 mod rig;
 mod scenarios;
 
@@ -21,6 +26,8 @@ use kumi_testkit::Value;
 enum Task {
     /// Measure Kumi's overhead and cost, and print a Markdown table
     Bench(bench::Args),
+    /// Check each built-in team against your real model provider, for under a dollar
+    Live(live::Args),
     /// One run of one scenario, which `bench` starts in isolation
     #[command(hide = true)]
     Trial { json: String },
@@ -29,6 +36,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(args) => args.run(),
+        Task::Live(args) => args.run(),
         Task::Trial { json } => isolation::inside(&json),
     }
 }

@@ -1,4 +1,4 @@
-//! A fresh project, home folder and scripted model server for one run of Kumi.
+//! A fresh project, home folder and scripted model server for one run of a product.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::isolation;
-use crate::machine::Process;
+use crate::machine::Processes;
 
 pub(crate) const LEAD: &str = "team-lead";
 /// A budget that holds no request back.
@@ -90,8 +90,12 @@ impl Rig {
 
     /// Kumi, pointed at the server.
     pub(crate) fn kumi(&self, args: &[&str]) -> Command {
+        self.kumi_over(Wire::Messages, args)
+    }
+
+    pub(crate) fn kumi_over(&self, wire: Wire, args: &[&str]) -> Command {
         let mut kumi = self.command(&self.kumi);
-        kumi.args(args).envs(self.server.env(Wire::Messages));
+        kumi.args(args).envs(self.server.env(wire));
         kumi
     }
 
@@ -147,20 +151,24 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(crate) fn process(&self) -> Process {
-        Process::new(self.child.id())
+    pub(crate) fn process(&self) -> Processes {
+        Processes::one(self.child.id())
+    }
+
+    pub(crate) fn errors(&self) -> Result<String> {
+        Ok(fs::read_to_string(&self.log)?)
     }
 
     /// Fails with its last words if it has ended.
     pub(crate) fn is_running(&mut self) -> Result<()> {
         let Some(status) = self.child.try_wait()? else { return Ok(()) };
-        bail!("it ended early, with {status}:\n{}", fs::read_to_string(&self.log)?)
+        bail!("it ended early, with {status}:\n{}", self.errors()?)
     }
 
     /// Waits for a successful exit, and returns the time since the start.
     pub(crate) fn finish(mut self) -> Result<Duration> {
         let (status, time) = (self.child.wait()?, self.began.elapsed());
-        ensure!(status.success(), "it ended with {status}:\n{}", fs::read_to_string(&self.log)?);
+        ensure!(status.success(), "it ended with {status}:\n{}", self.errors()?);
         Ok(time)
     }
 }
@@ -197,10 +205,6 @@ pub(crate) fn assigned(request: &Request) -> String {
 pub(crate) fn complete(request: &Request, result: &str) -> Block {
     let fields = json!({"taskId": assigned(request), "status": "completed", "result": result});
     call("TaskUpdate", fields)
-}
-
-pub(crate) fn spawn(name: &str) -> Block {
-    call("Agent", json!({"name": name, "prompt": "Do as your task or your mail says."}))
 }
 
 pub(crate) fn task(id: usize, blockers: impl IntoIterator<Item = usize>) -> Value {

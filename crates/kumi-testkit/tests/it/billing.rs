@@ -34,6 +34,18 @@ fn a_prefix_is_written_once_and_then_read_by_the_same_model() {
 }
 
 #[test]
+fn a_clients_attribution_line_is_no_part_of_the_prefix() {
+    let server = answering_server();
+    let reads = ["one", "two"].map(|version| {
+        let (mut body, line) =
+            (sharing(600, "Hi"), format!("x-anthropic-billing-header: {version}"));
+        body["system"].as_array_mut().unwrap().insert(0, json!({"type": "text", "text": line}));
+        billed(&server, Wire::Messages, &body).cache_read
+    });
+    assert_eq!(reads, [0, 600]);
+}
+
+#[test]
 fn a_short_prefix_is_not_cached() {
     let usage = billed(&answering_server(), Wire::Messages, &sharing(511, "Hi"));
     assert_eq!((usage.input, usage.cache_write), (512, 0));

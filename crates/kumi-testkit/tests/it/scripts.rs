@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use kumi_testkit::{Server, ToolResult, Value, Wire, json};
+use kumi_testkit::{Server, ToolResult, Value, Wire, call, json};
 
 use crate::client::*;
 
@@ -95,4 +95,34 @@ fn a_script_that_did_not_reach_its_end_fails_the_test() {
     let server = Server::start();
     server.replies("alice", ["one", "two"]);
     said(&server, "alice");
+}
+
+#[test]
+fn a_custom_tool_offered_in_the_input_is_called_with_free_text() {
+    let (server, wire) = (Server::start(), Wire::Responses);
+    server.respond(|_| call("js--exec", "text(1 + 1)".into()));
+    let exec = json!({"type": "custom", "name": "exec", "description": "Runs code."});
+    let mut input = vec![
+        json!({"type": "additional_tools", "tools": [{"type": "namespace", "name": "js", "tools": [exec]}]}),
+        json!({"type": "agent_message", "content": [{"type": "encrypted_content", "encrypted_content": "@@a@@"}]}),
+    ];
+    let made =
+        post(&server, wire, &conversation(wire, input.clone().into())).json()["output"][1].clone();
+    assert_eq!([&made["type"], &made["input"]], ["custom_tool_call", "text(1 + 1)"]);
+
+    let output =
+        json!({"type": "custom_tool_call_output", "call_id": made["call_id"], "output": "2"});
+    input.extend([made, output]);
+    post(&server, wire, &conversation(wire, input.into())).text();
+    let last = &server.requests_from("a")[1];
+    assert_eq!((last.tools(), last.news().as_str()), (vec!["js--exec"], "2"));
+}
+
+#[test]
+fn forgotten_requests_are_still_answered_and_numbered() {
+    let server = Server::start();
+    server.forget_requests();
+    server.respond(|request| request.number().to_string());
+    assert_eq!([said(&server, "a"), said(&server, "a")], ["0", "1"]);
+    assert!(server.requests().is_empty());
 }

@@ -1,71 +1,124 @@
-//! How long Kumi takes between one model request and the next.
+//! How long a product takes between one model request and the next.
 
-use std::time::Duration;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
-use kumi_testkit::{call, json};
+use anyhow::{Context, Result, ensure};
+use kumi_testkit::{Pending, Response, call, json, text};
 
 use crate::figures::Figures;
-use crate::rig::{Bench, LEAD, complete, spawn, task};
+use crate::job::{Job, Task, name};
+use crate::play::{is_of_a_member, play};
+use crate::products::{Adapter, PROMPT, Product};
+use crate::rig::{Bench, LEAD, Rig};
 
 /// Samples that one run takes of a step that it can repeat.
 const REPEATS: usize = 20;
 
-/// Starts a lead in a project with `crowd` agent files and as many skills.
-pub(super) fn start(bench: &Bench, figures: &mut Figures, crowd: usize) -> Result<()> {
-    let rig = bench.rig()?;
+/// Starts a lead, in a project with `crowd` agent files and as many skills.
+pub(super) fn start(
+    bench: &Bench,
+    product: Product,
+    figures: &mut Figures,
+    crowd: usize,
+) -> Result<()> {
+    let (rig, mut measure) = (bench.rig()?, "Start to first request".to_owned());
     for n in 0..crowd {
         let (about, body) = ("Knows one subject well. ".repeat(6), "Do one step.\n".repeat(300));
         let text = format!("---\nname: expert-{n}\ndescription: {about}\n---\n{body}");
-        rig.write(&format!(".claude/agents/expert-{n}.md"), &text)?;
-        rig.write(&format!(".claude/skills/expert-{n}/SKILL.md"), &text)?;
+        rig.write(format!(".claude/agents/expert-{n}.md"), &text)?;
+        rig.write(format!(".claude/skills/expert-{n}/SKILL.md"), &text)?;
     }
+    if crowd > 0 {
+        measure = format!("With {crowd} agent files and {crowd} skills: start to first request");
+    }
+    let mut command = product.adapter(bench).headless(&rig, PROMPT)?;
+    rig.server.respond(|_| "OK");
+    for launch in 0..=REPEATS / 2 {
+        let (earlier, run) =
+            (rig.server.requests().len(), rig.spawn(command.stdout(Stdio::null()))?);
+        let began = run.began;
+        run.finish()?;
+        let first = rig.server.requests().into_iter().skip(earlier).find(is_of_a_member);
+        let time = first.context("it made no request")?.arrived() - began;
+        // The first launch sets up the home folder and fills the page cache.
+        if launch > 0 {
+            figures.time(&measure, time);
+        }
+    }
+    Ok(())
+}
 
-    let run = rig.start(&["run", "Go."])?;
-    let lead = rig.server.next(LEAD);
+/// A lead that stays in its turn, so that it can act whenever the scenario likes.
+struct Lead<'a> {
+    rig: &'a Rig,
+    product: &'a dyn Adapter,
+    request: Pending,
+}
 
-    let case = match crowd {
-        0 => String::new(),
-        _ => format!(", {crowd} agent files and {crowd} skills"),
+impl Lead<'_> {
+    /// Makes a call, and times it until `teammate` asks, who then goes idle.
+    fn rouse(
+        self,
+        call: kumi_testkit::Block,
+        teammate: &str,
+        sign: &str,
+    ) -> Result<(Self, Duration)> {
+        let Self { rig, product, request } = self;
+        let (woken, time) = rig.hop(request, Response::from(call).without_thinking(), teammate)?;
+        ensure!(woken.news().contains(sign), "{teammate} woke for something else: {woken:?}");
+        woken.reply(
+            Response::from(product.wait().unwrap_or_else(|| text("Ready."))).without_thinking(),
+        );
+        let request = rig.server.next(LEAD);
+        product.hear(&request);
+        Ok((Self { rig, product, request }, time))
+    }
+}
+
+/// Spawns five teammates, one at a time, and then sends them messages in turn.
+pub(super) fn signals(bench: &Bench, product: Product, figures: &mut Figures) -> Result<()> {
+    const TEAMMATES: usize = 5;
+    let (rig, product) = (bench.rig()?, product.adapter(bench));
+    (0..TEAMMATES).map(name).chain([LEAD.into()]).for_each(|who| rig.server.reserve(&who));
+    rig.server.respond(|_| "OK");
+    let _session = product.start_team(&rig, PROMPT)?;
+    let mut lead = Lead { rig: &rig, product: &*product, request: rig.server.next(LEAD) };
+    let mut random = fastrand::Rng::with_seed(1);
+    for n in 0..TEAMMATES + REPEATS {
+        // Long enough for all to be at rest, and uneven, so that a product that polls is met at any phase.
+        std::thread::sleep(Duration::from_millis(random.u64(100..600)));
+        let (to, words) = (name(n % TEAMMATES), format!("Word {n}."));
+        let (measure, call) = match n {
+            0..TEAMMATES => ("Spawn to the teammate's first request", product.spawn(&to, &words)),
+            _ => ("Message to an idle member's next request", product.send(&to, &words)),
+        };
+        let (next, time) = lead.rouse(call, &to, &words)?;
+        figures.time(measure, time);
+        lead = next;
+    }
+    Ok(())
+}
+
+/// Twenty empty tasks, each blocked by the one before, which the members take in turn.
+pub(super) fn chain(
+    bench: &Bench,
+    product: Product,
+    figures: &mut Figures,
+    members: usize,
+) -> Result<()> {
+    let task = |id: usize| Task {
+        owner: id % members,
+        blockers: Vec::from_iter(id.checked_sub(1)),
+        ..Task::default()
     };
-    figures.time(format!("Start to first request{case}"), lead.arrived() - run.began);
-    figures.bytes(&format!("The lead's first request{case}"), lead.size());
-    let (_, time) = rig.hop(lead, spawn("a"), "a")?;
-    figures.time(format!("Spawn to the teammate's first request{case}"), time);
-    Ok(())
-}
+    let job = Job { tasks: (0..20).map(task).collect(), ..Job::default() };
 
-pub(super) fn message(bench: &Bench, figures: &mut Figures) -> Result<()> {
-    /// Ample for a member that has ended its turn to be idle.
-    const REST: Duration = Duration::from_millis(50);
-    let rig = bench.rig()?;
-    let _run = rig.start(&["run", "Go."])?;
-    let (mut teammate, _) = rig.hop(rig.server.next(LEAD), spawn("a"), "a")?;
-    for _ in 0..REPEATS {
-        teammate.reply("Pong.");
-        let lead = rig.server.next(LEAD);
-        std::thread::sleep(REST);
-        let ping = call("SendMessage", json!({"to": "a", "message": "Ping."}));
-        let (woken, time) = rig.hop(lead, ping, "a")?;
-        figures.time("Message to an idle member's next request", time);
-        teammate = woken;
-    }
-    Ok(())
-}
+    let results = play(&bench.rig()?, &product.adapter(bench), job)?.results;
 
-pub(super) fn chain(bench: &Bench, figures: &mut Figures) -> Result<()> {
-    let rig = bench.rig()?;
-    rig.server.respond(|request| complete(request, "Done."));
-
-    let run = rig.start_team(3, (0..20).map(|n: usize| task(n, n.checked_sub(1))).collect())?;
-    let whole = run.finish()?;
-
-    let requests = rig.server.requests();
-    let last = requests.iter().filter_map(|request| request.answered()).max();
-    let links = last.map(|last| last - requests[0].arrived()).unwrap_or_default();
-    figures.add("Chain of 20 tasks: requests", requests.len() as f64, "");
-    figures.time("Chain of 20 tasks: first request to last reply", links);
-    figures.time("Chain of 20 tasks: start to exit", whole);
+    let ends: Vec<Instant> = results.iter().map(|&(_, end)| end).collect();
+    let who = if members == 1 { "one member".into() } else { format!("{members} members") };
+    figures.time(format!("Chain of 20 empty tasks, {who}"), ends[ends.len() - 1] - ends[0]);
     Ok(())
 }
 

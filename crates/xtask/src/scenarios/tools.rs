@@ -1,13 +1,13 @@
 //! The work tools on large inputs, each from the call to the request that has its result.
 
 use std::fs;
-use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use kumi_testkit::{Value, call, json};
 
 use crate::figures::Figures;
+use crate::products::ripgrep;
 use crate::rig::{Bench, LEAD, output, source};
 
 const REPEATS: usize = 5;
@@ -27,13 +27,6 @@ fn searches() -> [(&'static str, &'static str, Value, &'static [&'static str]); 
         ("Grep for lines by a regex", "Grep", lines, &["-n", CALL]),
         ("Glob", "Glob", json!({"pattern": "**/build.rs"}), &["--files", "-g", "**/build.rs"]),
     ]
-}
-
-/// The ripgrep that comes with Codex, if the peers are installed, since its version is pinned.
-fn ripgrep(bench: &Bench) -> PathBuf {
-    let vendor = "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl";
-    let pinned = bench.peers.join(vendor).join("codex-path/rg");
-    if pinned.exists() { pinned } else { "rg".into() }
 }
 
 pub(super) fn search(bench: &Bench, figures: &mut Figures) -> Result<()> {

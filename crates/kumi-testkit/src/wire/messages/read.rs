@@ -12,6 +12,8 @@ use crate::wire::{Blocks, check_effort, check_extras, digest};
 use crate::{ToolResult, seal};
 
 const MAX_BREAKPOINTS: usize = 4;
+/// Claude Code opens its system text with such a line, which differs between conversations and is not for the model.
+const ATTRIBUTION: &str = "x-anthropic-billing-header:";
 const SAMPLING: [&str; 3] = ["temperature", "top_p", "top_k"];
 const OTHER_FIELDS: [&str; 7] = [
     "metadata",
@@ -151,6 +153,9 @@ pub(crate) fn read(version: Option<&str>, body: Body) -> Checked<Ask> {
         );
     }
     for block in body.system.0 {
+        if matches!(&block, Block::Text { text, .. } if text.starts_with(ATTRIBUTION)) {
+            continue;
+        }
         push(&mut prompt, &body.model, Role::Preamble, block)?;
     }
     for (index, Message { role, content, output_config }) in body.messages.into_iter().enumerate() {

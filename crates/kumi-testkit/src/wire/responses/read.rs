@@ -54,6 +54,8 @@ enum Tool {
         #[serde(flatten)]
         extras: Map<String, Value>,
     },
+    /// It takes free text in place of JSON.
+    Custom { name: String, description: String },
     /// Scripts know each of its tools as `NAMESPACE--NAME`.
     Namespace { name: String, tools: Vec<Tool> },
 }
@@ -68,6 +70,11 @@ impl Tool {
                 prompt.push(Role::Preamble, Content::Tool { name, description, schema }, None);
                 Ok(())
             }
+            Self::Custom { name, description } => {
+                let (description, parameters) = (Some(description), json!({"type": "object"}));
+                Self::Function { name, description, parameters, extras: Map::new() }
+                    .offer(prompt, prefix)
+            }
             Self::Namespace { name, tools } => {
                 let prefix = format!("{name}{NAMESPACE_END}");
                 tools.into_iter().try_for_each(|tool| tool.offer(prompt, &prefix))
@@ -79,10 +86,34 @@ impl Tool {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Item {
-    Message { role: Speaker, content: Blocks<Piece> },
-    Reasoning { id: String, summary: Vec<Value>, encrypted_content: Option<String> },
-    FunctionCall { call_id: String, name: String, arguments: String },
-    FunctionCallOutput { call_id: String, output: Blocks<Piece> },
+    Message {
+        role: Speaker,
+        content: Blocks<Piece>,
+    },
+    Reasoning {
+        id: String,
+        summary: Vec<Value>,
+        encrypted_content: Option<String>,
+    },
+    #[serde(alias = "custom_tool_call")]
+    FunctionCall {
+        call_id: String,
+        name: String,
+        #[serde(alias = "input")]
+        arguments: String,
+    },
+    #[serde(alias = "custom_tool_call_output")]
+    FunctionCallOutput {
+        call_id: String,
+        output: Blocks<Piece>,
+    },
+    AdditionalTools {
+        tools: Vec<Tool>,
+    },
+    /// Input from another agent.
+    AgentMessage {
+        content: Blocks<Piece>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -105,6 +136,9 @@ enum Piece {
     OutputText {
         text: String,
     },
+    EncryptedContent {
+        encrypted_content: String,
+    },
     InputImage {
         image_url: String,
     },
@@ -120,7 +154,10 @@ impl Piece {
     fn content(self, role: Role) -> Checked<Content> {
         match (self, role == Role::Assistant) {
             (Self::Plain(text), _)
-            | (Self::InputText { text }, false)
+            | (
+                Self::InputText { text } | Self::EncryptedContent { encrypted_content: text },
+                false,
+            )
             | (Self::OutputText { text }, true) => Ok(Content::Text(text)),
             (Self::InputImage { image_url }, false) => {
                 Ok(Content::Attachment(digest(&image_url.into())))
@@ -194,6 +231,12 @@ fn push(prompt: &mut Prompt, item: Item) -> Checked {
             for piece in content.0 {
                 prompt.push(role, piece.content(role)?, None);
             }
+        }
+        Item::AgentMessage { content } => {
+            push(prompt, Item::Message { role: Speaker::User, content })?
+        }
+        Item::AdditionalTools { tools } => {
+            tools.into_iter().try_for_each(|tool| tool.offer(prompt, ""))?
         }
         Item::Reasoning { id, summary, encrypted_content } => {
             require!(

@@ -23,6 +23,11 @@ fn summary_text(text: &str) -> Value {
     json!({"type": "summary_text", "text": text})
 }
 
+/// The input of a call to a custom tool, which a script gives as a JSON string.
+fn free_text(body: &str) -> Option<String> {
+    serde_json::from_str(body).ok()
+}
+
 /// An output item as it is first announced. As with the real service, that copy's reasoning is not fit to replay.
 fn added(answer: &Answer, index: usize) -> Value {
     match &answer.blocks[index].kind {
@@ -34,9 +39,13 @@ fn added(answer: &Answer, index: usize) -> Value {
             "phase": if answer.stop == Stop::Calls { "commentary" } else { "final_answer" }, "content": [],
         }),
         Kind::Call(name) => {
+            let (kind, field) = match free_text(&answer.blocks[index].body) {
+                Some(_) => ("custom_tool_call", "input"),
+                None => ("function_call", "arguments"),
+            };
             let mut item = json!({
-                "type": "function_call", "id": answer.id("fc", index), "call_id": answer.id("call", index),
-                "name": name, "arguments": "", "status": "in_progress",
+                "type": kind, "id": answer.id("fc", index), "call_id": answer.id("call", index),
+                "name": name, field: "", "status": "in_progress",
             });
             if let Some((namespace, name)) = name.split_once(super::read::NAMESPACE_END) {
                 (item["namespace"], item["name"]) = (namespace.into(), name.into());
@@ -56,7 +65,10 @@ fn done(answer: &Answer, index: usize) -> Value {
             return item;
         }
         Kind::Text => item["content"] = json!([output_text(&block.body)]),
-        Kind::Call(_) => item["arguments"] = block.body.as_str().into(),
+        Kind::Call(_) => match free_text(&block.body) {
+            Some(input) => item["input"] = input.into(),
+            None => item["arguments"] = block.body.as_str().into(),
+        },
     }
     let is_cut = answer.stop == Stop::MaxTokens && index + 1 == answer.blocks.len();
     item["status"] = if is_cut { "incomplete" } else { "completed" }.into();
@@ -88,6 +100,7 @@ fn progress(kind: &Kind, body: &str) -> Vec<Value> {
             events.push(text("response.output_text.done", "text", body));
             events.push(part("response.content_part.done", body));
         }
+        Kind::Call(_) if free_text(body).is_some() => {}
         Kind::Call(name) => {
             events.extend(pieces.map(
                 |piece| json!({"type": "response.function_call_arguments.delta", "delta": piece}),
