@@ -4,8 +4,8 @@
 mod bench;
 mod figures;
 mod isolation;
-mod live;
 mod job;
+mod live;
 mod machine;
 mod play;
 mod products;

@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 
-
 pub(super) struct WebServer {
     pub(super) url: String,
     /// The body of each request, as it arrives.
