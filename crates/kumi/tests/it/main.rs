@@ -7,6 +7,7 @@ mod claude_code;
 mod claude_code_calls;
 mod compaction;
 mod crashes;
+mod fleet;
 mod kill_cycles;
 mod mcp_joining;
 mod mcp_leading;
