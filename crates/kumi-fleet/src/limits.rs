@@ -27,7 +27,7 @@ pub(crate) const WORKER_ATTEMPTS: usize = 3;
 
 /// A larger call or reply goes through the object store. Servers take 1 MiB by default.
 pub(crate) const INLINE_BYTES: usize = 256 << 10;
-/// The largest call or reply: a file of 8 MiB, escaped.
+/// The largest call or reply: far more than a model writes at once.
 pub(crate) const MESSAGE_BYTES: u64 = 64 << 20;
 /// The largest bundle from a host, and from a worker.
 pub(crate) const TREE_BYTES: u64 = 4 << 30;

@@ -105,6 +105,8 @@ pub(crate) enum Request {
     /// Has the checkout hold exactly this.
     Reset(Shipment),
     Work(Call, Terms),
+    /// Ends the jobs of the caller with this id, and forgets what it was shown.
+    Leave(Id),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,13 +114,21 @@ pub(crate) struct Opening {
     pub tree: Shipment,
     /// What the model knows the tree's root as.
     pub alias: String,
+}
+
+/// A member that works in the tree: its owner, or a subagent.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Caller {
+    pub id: Id,
+    pub name: MemberName,
     pub cwd: PathBuf,
     pub may_write: bool,
 }
 
 /// What the host's rules say for one call.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Terms {
+    pub caller: Caller,
     /// A base is relative to the tree, starts with `~`, or is absolute.
     pub unreadable: Vec<Unreadable>,
     /// The files that a search must leave out.

@@ -11,7 +11,7 @@ use kumi_hooks::{Event, Hooks, Outcome};
 use kumi_journal::Journal;
 use kumi_mcp::Servers;
 use kumi_web::{Fetcher, Proxies};
-use kumi_workspace::{Access, real};
+use kumi_workspace::{Access, Workspace, real};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::task::TaskTracker;
@@ -193,26 +193,19 @@ impl Crew {
             access,
             memory,
         ));
-        self.remotes.lock().remove(name);
-        let workspace = match host_of(&lineage) {
-            Some(host) => self.seat_of_host(host.name()).await?.workspace.clone(),
-            None => {
-                // A read-only member still writes its memory, and its authority keeps it to that.
-                let remembers = role.as_ref().is_some_and(|role| role.memory.is_some());
-                let (may_write, cwd) = (profile.can_edit || remembers, profile.spec.cwd.clone());
-                let access = Access {
-                    may_write,
-                    git_write: name.is_lead(),
-                    isolated: member.is_isolated(),
-                    cwd,
-                };
-                match &profile.spec.worker {
-                    Some(labels) => self.remote(member, labels, access, authority.clone()).await?,
-                    None => {
-                        self.commons.site.workspace(name.clone(), access, authority.clone()).await?
-                    }
-                }
-            }
+        let host = host_of(&lineage).map(|host| host.name().clone());
+        // A read-only member still writes its memory, and its authority keeps it to that.
+        let remembers = role.as_ref().is_some_and(|role| role.memory.is_some());
+        let access = Access {
+            may_write: profile.can_edit || remembers,
+            git_write: name.is_lead(),
+            isolated: member.is_isolated() || host.is_some(),
+            host,
+            cwd: profile.spec.cwd.clone(),
+        };
+        let workspace: Arc<dyn Workspace> = match self.remote(member, &access, &authority).await? {
+            Some(remote) => remote,
+            None => self.commons.site.workspace(name.clone(), access, authority.clone()).await?,
         };
         let own_hooks = role.iter().flat_map(|role| role.hooks.iter().cloned());
         let hooks = match profile.kind {
@@ -223,17 +216,10 @@ impl Crew {
         self.prepare_remote(&seat, profile).await?;
         Ok(Arc::new(seat))
     }
-
-    fn seat_of_host<'a>(
-        &'a self,
-        name: &'a MemberName,
-    ) -> futures::future::BoxFuture<'a, Result<Arc<Seat>, Error>> {
-        Box::pin(self.seat(name))
-    }
 }
 
 /// The member in whose worktree the first of `lineage` works, if it is a subagent with none of its own.
-pub(crate) fn host_of(lineage: &[Member]) -> Option<&Member> {
+fn host_of(lineage: &[Member]) -> Option<&Member> {
     let (at, host) =
         lineage.iter().enumerate().find(|(_, it)| it.is_isolated() || !it.is_subagent())?;
     (at > 0 && host.is_isolated()).then_some(host)

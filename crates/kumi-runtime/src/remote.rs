@@ -36,14 +36,38 @@ impl Setup {
 }
 
 impl Crew {
-    /// The workspace of a member that asks for a worker with these `labels`.
-    pub(crate) async fn remote(
+    /// The workspace of a member that asks for a worker, or works in the tree of one that does.
+    pub(crate) fn remote<'a>(
+        &'a self,
+        member: &'a Member,
+        access: &'a Access,
+        authority: &'a Arc<Authority>,
+    ) -> BoxFuture<'a, Result<Option<Arc<Remote>>, Error>> {
+        // It is boxed because it may seat the member's host.
+        Box::pin(async move {
+            let (name, warden) = (member.name().clone(), authority.clone());
+            self.remotes.lock().remove(&name);
+            let remote = match (&member.profile.spec.worker, &access.host) {
+                (Some(labels), _) => self.place(member, labels, access.clone(), warden).await?,
+                (None, Some(host)) => match self.remote_of(&*self.seat(host).await?) {
+                    Some(host) => host.guest(name.clone(), access.clone(), warden).await?,
+                    None => return Ok(None),
+                },
+                (None, None) => return Ok(None),
+            };
+            let remote = Arc::new(remote);
+            self.remotes.lock().insert(name, remote.clone());
+            Ok(Some(remote))
+        })
+    }
+
+    async fn place(
         &self,
         member: &Member,
         labels: &[Label],
         access: Access,
         authority: Arc<Authority>,
-    ) -> Result<Arc<Remote>, Error> {
+    ) -> Result<Remote, Error> {
         let (name, serial) = (member.name().clone(), member.serial);
         let no_fleet = || Error::Member { member: name.clone(), problem: NEEDS_SERVER.into() };
         let (fleet, journal) = (self.fleet.as_ref().ok_or_else(no_fleet)?, self.journal.clone());
@@ -60,10 +84,7 @@ impl Crew {
         });
         let patience = self.setup.options.worker_wait.map_or(PATIENCE, Duration::from_secs);
         let placement = Placement { labels: labels.to_vec(), patience, report };
-        let remote = fleet.workspace(member.name().clone(), access, authority, placement).await?;
-        let remote = Arc::new(remote);
-        self.remotes.lock().insert(member.name().clone(), remote.clone());
-        Ok(remote)
+        Ok(fleet.workspace(member.name().clone(), access, authority, placement).await?)
     }
 
     fn remote_of(&self, seat: &Seat) -> Option<Arc<Remote>> {

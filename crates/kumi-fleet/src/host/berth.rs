@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::lease::{Lapse, Lease};
-use super::mirror::Mirror;
+use super::mirror::{Mirror, Pass};
 use crate::limits::CHECKPOINT_BYTES;
 use crate::wire::{Answer, Call, Opening, Reply, Request, Shipment, Terms};
 
@@ -50,10 +50,9 @@ impl Berth {
         }
         mirror.replica.prepare().await?;
         let tree = ship(&lease, &mirror, base).await?;
-        let cwd = mirror.name_of(mirror.replica.workspace().cwd()).unwrap_or_default();
-        let (snapshot, may_write) = (tree.snapshot.clone(), mirror.may_write);
+        let snapshot = tree.snapshot.clone();
         let alias = mirror.root().to_string_lossy().into_owned();
-        ask(&lease, &Request::Open(Opening { tree, alias, cwd, may_write })).await?;
+        ask(&lease, &Request::Open(Opening { tree, alias })).await?;
         Ok(Self { lease, mirror, tree: Mutex::new(snapshot) })
     }
 
@@ -65,37 +64,47 @@ impl Berth {
     /// Makes `call`, in whose search the `withheld` files have no part. A lapse ends the lease.
     pub(super) async fn call(
         &self,
+        pass: &Pass,
         call: &Call,
         withheld: &BTreeSet<PathBuf>,
     ) -> Result<Outcome, Lapse> {
-        let unreadable = if call.runs() { self.mirror.unreadable() } else { Vec::new() };
-        let request = Request::Work(call.clone(), Terms { unreadable, withheld: withheld.clone() });
-        let outcome =
-            if call.acts() { self.act(&request).await } else { self.look(&request).await };
+        let unreadable = if call.runs() { pass.unreadable() } else { Vec::new() };
+        let terms = Terms { caller: pass.caller.clone(), unreadable, withheld: withheld.clone() };
+        let request = Request::Work(call.clone(), terms);
+        let outcome = if call.acts() {
+            self.act(pass, &request).await
+        } else {
+            self.look(pass, &request).await
+        };
         outcome.inspect_err(|_| self.lease.over.cancel())
     }
 
-    async fn look(&self, request: &Request) -> Result<Outcome, Lapse> {
+    /// Ends the jobs of a member that has left. If the worker does not answer, they end with it.
+    pub(super) async fn see_off(&self, pass: &Pass) {
+        drop(ask(&self.lease, &Request::Leave(pass.caller.id)).await);
+    }
+
+    async fn look(&self, pass: &Pass, request: &Request) -> Result<Outcome, Lapse> {
         // While a command runs the checkout stays as it is, and reads need not wait for its end.
         if let Ok(mut tree) = self.tree.try_lock() {
-            self.catch_up(&mut tree).await?;
+            self.catch_up(pass, &mut tree).await?;
         } else if self.mirror.is_stale() {
-            self.catch_up(&mut *self.tree.lock().await).await?;
+            self.catch_up(pass, &mut *self.tree.lock().await).await?;
         }
         let Answer { result, found, .. } = ask(&self.lease, request).await?;
         Ok(Outcome { result, found, merged: None })
     }
 
-    async fn act(&self, request: &Request) -> Result<Outcome, Lapse> {
+    async fn act(&self, pass: &Pass, request: &Request) -> Result<Outcome, Lapse> {
         let mut tree = self.tree.lock().await;
-        self.catch_up(&mut tree).await?;
+        self.catch_up(pass, &mut tree).await?;
         self.lease.clear_output();
         let doubt = self.mirror.doubt();
         let Answer { result, found, checkpoint } = ask(&self.lease, request).await?;
         let mut merged = None;
         if let Some(checkpoint) = checkpoint {
             self.lease.shelf.receive(&self.mirror.depot, &checkpoint, CHECKPOINT_BYTES).await?;
-            let merge = self.mirror.replica.merge(tree.clone(), checkpoint.snapshot.clone());
+            let merge = pass.replica.merge(tree.clone(), checkpoint.snapshot.clone());
             merged = Some(merge.await?);
             *tree = checkpoint.snapshot;
         }
@@ -106,12 +115,12 @@ impl Berth {
     }
 
     /// Sends what has changed in the mirror, and takes back what the mirror has refused.
-    async fn catch_up(&self, tree: &mut Snapshot) -> Result<(), Lapse> {
+    async fn catch_up(&self, pass: &Pass, tree: &mut Snapshot) -> Result<(), Lapse> {
         if self.lease.over.is_cancelled() {
             return Err(Lapse::NotBegun);
         }
         let doubt = self.mirror.doubt();
-        if self.mirror.replica.prepare().await? || self.mirror.is_stale() {
+        if pass.replica.prepare().await? || self.mirror.is_stale() {
             let shipment = ship(&self.lease, &self.mirror, Some(tree.clone())).await?;
             let snapshot = shipment.snapshot.clone();
             // Whatever went wrong, the call that this makes way for has not begun.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
-use kumi_core::{MemberName, clip};
+use kumi_core::clip;
 use kumi_workspace::{Command, Exit, Ran, Refusal};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::berth::Berth;
 use super::lease::{Lapse, Lease};
-use super::mirror::Mirror;
+use super::mirror::{Mirror, Pass};
 use super::{Fleet, Placement, Progress};
 use crate::error::{Error, Result};
 use crate::limits::{TEXT_BYTES, WORKER_ATTEMPTS};
@@ -23,13 +23,15 @@ use crate::wire::{Call, Id};
 /// All that it takes to put one member's workspace on a worker.
 pub(super) struct Tenant {
     pub fleet: Arc<Fleet>,
-    pub id: Id,
-    pub member: MemberName,
     pub mirror: Arc<Mirror>,
-    pub placement: Placement,
     pub setup: Mutex<Option<Command>>,
-    /// Whether the member has a new checkout, and has yet to be told so.
-    pub has_moved: AtomicBool,
+    /// How many checkouts it has left.
+    pub moves: AtomicU64,
+    id: Id,
+    owner: Arc<Pass>,
+    placement: Placement,
+    /// Lives while a member of the team works here, and after that while a gate makes a call.
+    keeper: Mutex<Weak<Keeper>>,
 }
 
 #[derive(Clone)]
@@ -46,7 +48,7 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub(super) fn start(tenant: Arc<Tenant>) -> Self {
+    fn start(tenant: Arc<Tenant>) -> Self {
         let (sender, state) = watch::channel(State::Seeking);
         let task = tokio::spawn(async move {
             let Err(error) = tenant.keep(&sender).await;
@@ -57,7 +59,7 @@ impl Keeper {
     }
 
     /// The member's checkout, if it has one just now.
-    pub(super) fn current(&self) -> Option<Arc<Berth>> {
+    fn current(&self) -> Option<Arc<Berth>> {
         match &*self.state.borrow() {
             State::Ready(berth) if !berth.lease.over.is_cancelled() => Some(Arc::clone(berth)),
             _ => None,
@@ -80,12 +82,37 @@ impl Keeper {
 }
 
 impl Tenant {
+    pub(super) fn new(
+        fleet: Arc<Fleet>,
+        mirror: Mirror,
+        owner: Arc<Pass>,
+        placement: Placement,
+    ) -> Arc<Self> {
+        let (id, mirror, (setup, moves, keeper)) =
+            (Id::random(), mirror.into(), Default::default());
+        Arc::new(Self { fleet, mirror, setup, moves, id, owner, placement, keeper })
+    }
+
+    /// Its keeper, which is started if it has none.
+    pub(super) fn keeper(self: &Arc<Self>) -> Arc<Keeper> {
+        let mut slot = self.keeper.lock();
+        let keeper = slot.upgrade().unwrap_or_else(|| Keeper::start(Arc::clone(self)).into());
+        *slot = Arc::downgrade(&keeper);
+        keeper
+    }
+
+    /// Its checkout, if it has one just now.
+    pub(super) fn berth(&self) -> Option<Arc<Berth>> {
+        self.keeper.lock().upgrade()?.current()
+    }
+
     async fn keep(&self, state: &watch::Sender<State>) -> Result<Infallible> {
         let (Placement { labels, patience, report }, fleet) = (&self.placement, &self.fleet);
         let mut failures = 0;
         loop {
             report(Progress::Waiting);
-            let seek = Lease::seek(&fleet.server, (fleet.team, self.id), &self.member, labels);
+            let member = &self.owner.caller.name;
+            let seek = Lease::seek(&fleet.server, (fleet.team, self.id), member, labels);
             let lease = timeout(*patience, seek).await;
             let lease = lease.map_err(|_| Error::NoWorker(patience.as_secs()))?;
             let _ends_with_this = lease.over.clone().drop_guard();
@@ -96,7 +123,7 @@ impl Tenant {
                     state.send_replace(State::Ready(Arc::clone(&berth)));
                     lease.over.cancelled().await;
                     berth.settle().await;
-                    self.has_moved.store(true, Ordering::Relaxed);
+                    self.moves.fetch_add(1, Ordering::Relaxed);
                 }
                 Ok(Err(output)) => {
                     return Err(Error::Setup { worker: lease.worker.clone(), output });
@@ -120,10 +147,13 @@ impl Tenant {
         let berth = Arc::new(Berth::open(Arc::clone(lease), Arc::clone(&self.mirror)).await?);
         drop(arrival);
         let Some(setup) = self.setup.lock().clone() else { return Ok(Ok(berth)) };
-        Ok(match berth.call(&Call::Run(setup), &BTreeSet::new()).await?.value::<Ran>() {
-            Ok(ran) if ran.exit == Exit::Code(0) => Ok(berth),
-            Ok(ran) => Err(clip(&ran.output, TEXT_BYTES)),
-            Err(refusal) => Err(clip(&refusal.to_string(), TEXT_BYTES)),
-        })
+        Ok(
+            match berth.call(&self.owner, &Call::Run(setup), &BTreeSet::new()).await?.value::<Ran>()
+            {
+                Ok(ran) if ran.exit == Exit::Code(0) => Ok(berth),
+                Ok(ran) => Err(clip(&ran.output, TEXT_BYTES)),
+                Err(refusal) => Err(clip(&refusal.to_string(), TEXT_BYTES)),
+            },
+        )
     }
 }

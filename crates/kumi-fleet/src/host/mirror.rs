@@ -1,4 +1,4 @@
-//! A remote member's worktree on the host, and its rights as a worker is told them.
+//! A remote member's worktree on the host, and the rights of those who work in it.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use kumi_workspace::{Depot, Replica, Unreadable, Warden};
 
+use crate::wire::Caller;
+
 pub(super) struct Mirror {
     pub replica: Replica,
     pub depot: Depot,
-    pub warden: Arc<dyn Warden>,
-    pub may_write: bool,
-    home: Option<PathBuf>,
     /// Whether the worker's checkout may differ from the mirror.
     stale: AtomicBool,
 }
@@ -32,14 +31,8 @@ impl Drop for Doubt<'_> {
 }
 
 impl Mirror {
-    pub(super) fn new(
-        replica: Replica,
-        depot: Depot,
-        warden: Arc<dyn Warden>,
-        may_write: bool,
-        home: Option<PathBuf>,
-    ) -> Self {
-        Self { replica, depot, warden, may_write, home, stale: AtomicBool::new(false) }
+    pub(super) fn new(replica: Replica, depot: Depot) -> Self {
+        Self { replica, depot, stale: AtomicBool::new(false) }
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -57,10 +50,6 @@ impl Mirror {
         is_plain.then(|| self.root().components().chain(name.components()).collect())
     }
 
-    pub(super) fn may_read(&self, name: &Path) -> bool {
-        self.path_of(name).is_some_and(|path| self.warden.may_read(&path))
-    }
-
     pub(super) fn is_stale(&self) -> bool {
         self.stale.load(Ordering::Relaxed)
     }
@@ -72,11 +61,25 @@ impl Mirror {
     pub(super) fn doubt(&self) -> Doubt<'_> {
         Doubt(Some(self))
     }
+}
+
+/// One member's way into a mirror. A subagent has its own, under its own rights.
+pub(super) struct Pass {
+    pub caller: Caller,
+    pub replica: Replica,
+    pub warden: Arc<dyn Warden>,
+    pub home: Option<PathBuf>,
+}
+
+impl Pass {
+    pub(super) fn may_read(&self, mirror: &Mirror, name: &Path) -> bool {
+        mirror.path_of(name).is_some_and(|path| self.warden.may_read(&path))
+    }
 
     /// What the member's commands must not read, in the terms of any machine.
     pub(super) fn unreadable(&self) -> Vec<Unreadable> {
-        let patterns = self.warden.unreadable().into_iter();
-        patterns.flat_map(|it| portable(it, self.root(), self.home.as_deref())).collect()
+        let (root, patterns) = (self.replica.workspace().root(), self.warden.unreadable());
+        patterns.into_iter().flat_map(|it| portable(it, root, self.home.as_deref())).collect()
     }
 }
 

@@ -20,9 +20,10 @@ pub use remote::Remote;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use self::mirror::Mirror;
+use self::keeper::Tenant;
+use self::mirror::{Mirror, Pass};
 use crate::error::{Error, Result};
-use crate::wire::Id;
+use crate::wire::{Caller, Id};
 use crate::{Address, Server};
 
 /// In a team's folder for as long as the team may have something on a server.
@@ -94,13 +95,29 @@ impl Fleet {
         warden: Arc<dyn Warden>,
         placement: Placement,
     ) -> Result<Remote> {
+        let owner = self.pass(member, access, warden).await?;
+        let mirror = Mirror::new(owner.replica.clone(), self.depot().await?);
+        Ok(Remote::new(Tenant::new(self.clone(), mirror, owner.clone(), placement), owner))
+    }
+
+    async fn depot(&self) -> Result<Depot> {
         let dir = self.folder.join("depot");
-        let depot = self.depot.get_or_try_init(|| Depot::open(&dir, self.env.clone())).await?;
+        Ok(self.depot.get_or_try_init(|| Depot::open(&dir, self.env.clone())).await?.clone())
+    }
+
+    async fn pass(
+        &self,
+        name: MemberName,
+        access: Access,
+        warden: Arc<dyn Warden>,
+    ) -> Result<Arc<Pass>> {
         let (may_write, access) = (access.may_write, Access { isolated: true, ..access });
-        let replica = self.project.replica(member.clone(), access, warden.clone(), depot.clone());
-        let mirror =
-            Mirror::new(replica.await?, depot.clone(), warden, may_write, self.home.clone());
-        Ok(Remote::new(self.clone(), member, mirror, placement))
+        let depot = self.depot().await?;
+        let replica = self.project.replica(name.clone(), access, warden.clone(), depot).await?;
+        let (root, cwd) = (replica.workspace().root(), replica.workspace().cwd());
+        let cwd = cwd.strip_prefix(root).unwrap_or(cwd).to_owned();
+        let caller = Caller { id: Id::random(), name, cwd, may_write };
+        Ok(Arc::new(Pass { caller, replica, warden, home: self.home.clone() }))
     }
 
     /// Ends every lease, and removes all that the team has on the server.

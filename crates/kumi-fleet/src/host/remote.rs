@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use kumi_core::{JobId, MemberName, TaskId, WorkerName, clip};
 use kumi_workspace::{
-    Command, Contents, Edit, Effects, Glob, Grep, Notice, Ran, Refreshed, Refusal, Workspace,
-    Written,
+    Access, Command, Contents, Edit, Effects, Glob, Grep, Notice, Ran, Refreshed, Refusal, Warden,
+    Workspace, Written,
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -20,10 +20,10 @@ use serde::de::DeserializeOwned;
 use super::berth::Outcome;
 use super::keeper::{Keeper, Tenant};
 use super::lease::Lapse;
-use super::mirror::Mirror;
-use super::{Fleet, Placement};
+use super::mirror::{Mirror, Pass};
+use crate::Error;
 use crate::limits::{TEXT_BYTES, WORKER_ATTEMPTS};
-use crate::wire::{Call, Id};
+use crate::wire::Call;
 
 /// How many jobs' endings are remembered, and how many notices or refusals are passed on at once.
 const MAX_ITEMS: usize = 64;
@@ -36,8 +36,9 @@ const JOB_LOST: &str = "The job was interrupted, because its worker was lost.";
 /// A workspace whose tools and commands run on a worker.
 pub struct Remote {
     tenant: Arc<Tenant>,
-    /// Lives while the member is in the team, and after that while a gate makes a call.
-    keeper: Mutex<Weak<Keeper>>,
+    pass: Arc<Pass>,
+    /// How many of its moves the member has been told of.
+    moves_told: AtomicU64,
     occupancy: Mutex<Option<Arc<Keeper>>>,
     ended_jobs: Mutex<BTreeMap<JobId, Result<Ran, Refusal>>>,
     /// What the member is told before its next request.
@@ -45,16 +46,20 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub(super) fn new(
-        fleet: Arc<Fleet>,
+    pub(super) fn new(tenant: Arc<Tenant>, pass: Arc<Pass>) -> Self {
+        let moves_told = tenant.moves.load(Ordering::Relaxed).into();
+        let (occupancy, ended_jobs, notices) = Default::default();
+        Self { tenant, pass, moves_told, occupancy, ended_jobs, notices }
+    }
+
+    /// The workspace of a subagent that works in this one's tree, on the same worker.
+    pub async fn guest(
+        &self,
         member: MemberName,
-        mirror: Mirror,
-        placement: Placement,
-    ) -> Self {
-        let (id, mirror, (setup, has_moved)) = (Id::random(), Arc::new(mirror), Default::default());
-        let tenant = Arc::new(Tenant { fleet, id, member, mirror, placement, setup, has_moved });
-        let (keeper, occupancy, ended_jobs, notices) = Default::default();
-        Self { tenant, keeper, occupancy, ended_jobs, notices }
+        access: Access,
+        warden: Arc<dyn Warden>,
+    ) -> Result<Self, Error> {
+        Ok(Self::new(self.tenant.clone(), self.tenant.fleet.pass(member, access, warden).await?))
     }
 
     /// Has `setup` run in every new checkout, since what it makes does not move.
@@ -65,16 +70,11 @@ impl Remote {
     /// Waits for a worker, and keeps one until [`Workspace::stop_all`]. A member that has
     /// `worked_before` is told that it has moved.
     pub async fn occupy(&self, worked_before: bool) -> Result<(), Refusal> {
-        self.tenant.has_moved.fetch_or(worked_before, Ordering::Relaxed);
-        let keeper = self.occupancy.lock().insert(self.keeper()).clone();
+        if worked_before {
+            self.moves_told.store(u64::MAX, Ordering::Relaxed);
+        }
+        let keeper = self.occupancy.lock().insert(self.tenant.keeper()).clone();
         keeper.berth().await.map(drop)
-    }
-
-    fn keeper(&self) -> Arc<Keeper> {
-        let mut slot = self.keeper.lock();
-        let keeper = slot.upgrade().unwrap_or_else(|| Keeper::start(self.tenant.clone()).into());
-        *slot = Arc::downgrade(&keeper);
-        keeper
     }
 
     fn mirror(&self) -> &Mirror {
@@ -82,16 +82,16 @@ impl Remote {
     }
 
     fn local(&self) -> &dyn Workspace {
-        self.mirror().replica.workspace()
+        self.pass.replica.workspace()
     }
 
     /// Makes `call`, on the next worker too if one is lost, unless a command could then run twice.
     async fn call(&self, call: &Call, withheld: &BTreeSet<PathBuf>) -> Result<Outcome, Refusal> {
-        let keeper = self.keeper();
+        let keeper = self.tenant.keeper();
         for _ in 0..WORKER_ATTEMPTS {
             let berth = keeper.berth().await?;
             let worker = &berth.lease.worker;
-            match berth.call(call, withheld).await {
+            match berth.call(&self.pass, call, withheld).await {
                 Ok(outcome) => return Ok(outcome),
                 Err(Lapse::Lost { printed }) if call.runs() => {
                     return Err(interrupted(worker, &printed));
@@ -118,8 +118,9 @@ impl Remote {
         for _ in 0..WORKER_ATTEMPTS {
             let mut outcome = self.call(&call, &withheld).await?;
             let (mirror, found) = (self.tenant.mirror.clone(), std::mem::take(&mut outcome.found));
-            let denied =
-                move || Vec::from_iter(found.into_iter().filter(|it| !mirror.may_read(it)));
+            let pass = self.pass.clone();
+            let is_denied = move |name: &PathBuf| !pass.may_read(&mirror, name);
+            let denied = move || Vec::from_iter(found.into_iter().filter(is_denied));
             let denied = tokio::task::spawn_blocking(denied).await;
             let denied = denied.map_err(|error| Refusal::Failed(error.to_string()))?;
             if denied.is_empty() {
@@ -132,7 +133,7 @@ impl Remote {
 
     /// Makes a `call` that writes or edits the file `name`.
     async fn change(&self, name: PathBuf, call: Call) -> Result<Written, Refusal> {
-        self.mirror().replica.permit(&self.root().join(&name))?;
+        self.pass.replica.permit(&self.root().join(&name))?;
         let mut outcome = self.call(&call, &BTreeSet::new()).await?;
         let written: Written = outcome.value()?;
         match outcome.merged.map(|mut merged| merged.refused.pop()) {
@@ -256,8 +257,8 @@ impl Workspace for Remote {
             return ended.clone();
         }
         let lost = || Refusal::Failed(JOB_LOST.to_owned());
-        let berth = self.keeper.lock().upgrade().and_then(|keeper| keeper.current());
-        let outcome = berth.ok_or_else(lost)?.call(&Call::Wait(job), &BTreeSet::new()).await;
+        let berth = self.tenant.berth().ok_or_else(lost)?;
+        let outcome = berth.call(&self.pass, &Call::Wait(job), &BTreeSet::new()).await;
         let ended = match outcome {
             Ok(mut outcome) => Ok(bounded(outcome.value()?)),
             Err(_) => Err(lost()),
@@ -273,16 +274,24 @@ impl Workspace for Remote {
         self.ask(Call::Stop(job)).await
     }
 
-    /// Gives the worker's slot back too, once no gate is using it.
+    /// Gives the worker's slot back too, once nobody else is using it.
     async fn stop_all(&self) {
         self.occupancy.lock().take();
+        if let Some(berth) = self.tenant.berth() {
+            let pass = self.pass.clone();
+            tokio::spawn(async move { berth.see_off(&pass).await });
+        }
     }
 
     async fn changes_unseen(&self) -> Result<Vec<Notice>, Refusal> {
         let told: Vec<Notice> = self.ask(Call::ChangesUnseen).await?;
-        let told = told.into_iter().take(MAX_ITEMS).filter(|it| self.mirror().may_read(&it.path));
+        let told = told
+            .into_iter()
+            .take(MAX_ITEMS)
+            .filter(|it| self.pass.may_read(self.mirror(), &it.path));
         let mut notices = std::mem::take(&mut *self.notices.lock());
-        if self.tenant.has_moved.swap(false, Ordering::Relaxed) {
+        let moves = self.tenant.moves.load(Ordering::Relaxed);
+        if self.moves_told.swap(moves, Ordering::Relaxed) != moves {
             notices.push(Notice { path: PathBuf::new(), text: MOVED.to_owned() });
         }
         notices.extend(told.map(|it| Notice { text: clip(&it.text, TEXT_BYTES / 20), ..it }));

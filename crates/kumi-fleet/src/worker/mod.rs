@@ -1,7 +1,9 @@
 //! A worker: takes offers from the work queue while it has a free slot, and serves each lease.
 
+mod bench;
 mod calls;
 mod checkout;
+mod deputy;
 mod premises;
 mod tenancy;
 

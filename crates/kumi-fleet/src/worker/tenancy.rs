@@ -13,7 +13,7 @@ use super::calls::Calls;
 use super::checkout::Checkout;
 use super::premises::Team;
 use super::{Happening, Worker};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::limits::{TREE_BYTES, WORKER_PATIENCE};
 use crate::server::hear;
 use crate::shelf::Shelf;
@@ -138,7 +138,8 @@ impl Desk {
             (Request::Open(opening), None) => {
                 self.receive(&opening.tree).await?;
                 let premises = &self.worker.premises;
-                let checkout = Checkout::open(premises, depot, &self.member, opening).await?;
+                let checkout =
+                    Checkout::open(premises, depot.clone(), self.member.clone(), opening).await?;
                 self.checkout.get_or_init(|| checkout);
                 done()
             }
@@ -147,9 +148,13 @@ impl Desk {
                 done()
             }
             (Request::Work(call, terms), Some(checkout)) => {
-                checkout.work(call, terms, &self.shelf, wanted).await
+                checkout.work((&self.worker.premises, &self.shelf), call, terms, wanted).await
             }
-            _ => Err(crate::Error::OutOfTurn),
+            (Request::Leave(caller), Some(checkout)) => {
+                checkout.see_off(caller).await;
+                done()
+            }
+            _ => Err(Error::OutOfTurn),
         }
     }
 

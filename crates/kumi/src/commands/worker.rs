@@ -77,7 +77,7 @@ fn machine_name() -> Result<WorkerName> {
 /// Commands get this machine's environment, without any key that happens to be there.
 fn workspace_options(machine: &Machine) -> Result<kumi_workspace::Options> {
     let sources = machine.sources(&kumi_runtime::Options::default());
-    let keys = Catalog::new(&sources.env, Default::default())?.secret_variables();
+    let keys = Catalog::new(&Default::default(), Default::default())?.secret_variables();
     let secrets: Vec<_> = keys.iter().map(String::as_str).chain(SECRET_VARIABLES).collect();
     let mut env = machine.env.clone();
     env.retain(|name, _| !secrets.iter().any(|secret| name == secret));

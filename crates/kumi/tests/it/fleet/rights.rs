@@ -107,3 +107,25 @@ fn a_machine_without_a_sandbox_is_no_worker() {
 
     has(&refused.exits(2).stderr, "needs a sandbox");
 }
+
+#[test]
+fn a_subagent_works_on_its_creators_worker_under_its_own_limits() {
+    let world = World::repository(&[(".gitignore", "deps/\n")]);
+    let fleet = Fleet::start(&world);
+    let _worker = fleet.worker("box", &["--slots=1"]);
+    let (run, mut a) = (fleet.host(super::SOLO, &[]), Player::new(&world, "a"));
+    world.server.reserve("a");
+    world.server.respond(|request| match request.results().first() {
+        None => kumi_testkit::Response::from(bash("cat deps/lib | tee mine beyond")),
+        Some(result) => result.text.as_str().into(),
+    });
+
+    a.does(bash("mkdir deps; echo only there > deps/lib"));
+    let answer = a.does(call("Agent", json!({"prompt": "Go", "writes": ["mine"]})));
+
+    has(&answer, "beyond was not changed");
+    assert_eq!(a.does(bash("cat mine; ls")), "only there\ndeps\nmine");
+    a.completes();
+    run.wait().exits(0);
+    assert_eq!(world.git(&["status", "--short"]), "?? mine\n");
+}
