@@ -16,6 +16,7 @@ use crate::error::{At, Error, Result};
 use crate::git::{Git, path_from};
 use crate::project::blocking;
 use crate::store::{blob, private_dir};
+use crate::version::if_present;
 use crate::{paths, swap};
 
 /// Has git take every file byte for byte, whatever the project's own attributes say.
@@ -72,18 +73,17 @@ pub struct Depot {
 }
 
 impl Depot {
-    /// Opens the depot in `dir`, which is made if need be. Only one process may have it open.
-    pub async fn open(dir: &Path, env: Env) -> Result<Self> {
-        let dir = private_dir(dir)?.into();
-        let depot = Self { dir, env: Arc::new(env), branches: Arc::default() };
-        depot
-            .with(|depot| {
-                // A process that was killed may have left a branch locked.
-                drop(fs::remove_dir_all(depot.dir.join("refs")));
-                depot.git().call("init --quiet --bare --template= --object-format=sha1").bytes()?;
-                take_verbatim(&depot.dir).map(|()| depot.clone())
-            })
-            .await
+    /// Makes an empty depot in `dir`, in place of whatever a killed process has left there.
+    pub async fn create(dir: &Path, env: Env) -> Result<Self> {
+        let dir = dir.to_owned();
+        blocking(move || {
+            if_present(fs::remove_dir_all(&dir)).at(&dir)?;
+            let dir = private_dir(&dir)?.into();
+            let depot = Self { dir, env: Arc::new(env), branches: Arc::default() };
+            depot.git().call("init --quiet --bare --template= --object-format=sha1").bytes()?;
+            take_verbatim(&depot.dir).map(|()| depot)
+        })
+        .await
     }
 
     async fn with<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {

@@ -102,7 +102,7 @@ impl Fleet {
 
     async fn depot(&self) -> Result<Depot> {
         let dir = self.folder.join("depot");
-        Ok(self.depot.get_or_try_init(|| Depot::open(&dir, self.env.clone())).await?.clone())
+        Ok(self.depot.get_or_try_init(|| Depot::create(&dir, self.env.clone())).await?.clone())
     }
 
     async fn pass(
@@ -122,6 +122,10 @@ impl Fleet {
 
     /// Ends every lease, and removes all that the team has on the server.
     pub async fn close(&self) -> Result<()> {
+        if let Some(depot) = self.depot.get() {
+            // It is only a cache, which otherwise goes with the team's folder.
+            drop(tokio::fs::remove_dir_all(depot.dir()).await);
+        }
         dismiss(&self.server, self.team, &self.folder).await
     }
 

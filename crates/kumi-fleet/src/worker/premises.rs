@@ -92,7 +92,7 @@ impl Premises {
             return Ok(team);
         }
         let folder = self.new_folder();
-        let depot = Depot::open(&folder.0, self.options.env.clone()).await?;
+        let depot = Depot::create(&folder.0, self.options.env.clone()).await?;
         let mut teams = self.teams.lock();
         if let Some(team) = known(&teams) {
             return Ok(team);

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use async_nats::Subscriber;
-use kumi_core::MemberName;
+use kumi_core::{MemberName, clip};
 use kumi_workspace::Snapshot;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
@@ -14,7 +14,7 @@ use super::checkout::Checkout;
 use super::premises::Team;
 use super::{Happening, Worker};
 use crate::error::{Error, Result};
-use crate::limits::{TREE_BYTES, WORKER_PATIENCE};
+use crate::limits::{TEXT_BYTES, TREE_BYTES, WORKER_PATIENCE};
 use crate::server::hear;
 use crate::shelf::Shelf;
 use crate::wire::{Answer, Call, LeaseId, Parcel, Reply, Request, Shipment, ToHost, ToWorker};
@@ -103,10 +103,10 @@ impl Tenancy {
         let desk = Arc::clone(&self.desk);
         self.running.spawn(async move {
             let answer = desk.answer(&request, &wanted).await;
-            let wrap = async |reply: Reply| desk.shelf.wrap(&reply).await;
-            let reply = match wrap(answer.map_err(|error| error.to_string())).await {
+            let failure = |error: Error| Reply::Err(clip(&error.to_string(), TEXT_BYTES / 10));
+            let reply = match desk.shelf.wrap(&answer.map_or_else(failure, Ok)).await {
                 Ok(reply) => reply,
-                Err(error) => wrap(Err(error.to_string())).await.expect("an error is short text"),
+                Err(error) => desk.shelf.wrap(&failure(error)).await.expect("it fits a message"),
             };
             (id, reply)
         });

@@ -14,7 +14,7 @@ impl Twins {
     async fn new() -> Self {
         let team = Team::in_git(Machine::NoSandbox, &[(".gitignore", ".env\n"), ("app", "old\n")]);
         team.save(".env", "the user's\n");
-        let depot = Depot::open(&team.state().join("depot"), team.options.env.clone()).await;
+        let depot = Depot::create(&team.state().join("depot"), team.options.env.clone()).await;
         let depot = depot.unwrap();
         let replica = team.replica("a", depot.clone()).await;
         let start = replica.snapshot(None).await.unwrap();
