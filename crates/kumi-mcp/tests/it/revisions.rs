@@ -13,7 +13,7 @@ async fn call(revision: &'static str, greeting: &'static str) -> String {
         let params = &request["params"];
         let asked = params["_meta"].get("io.modelcontextprotocol/protocolVersion");
         let is_spoken = asked.or(params.get("protocolVersion")).is_none_or(|it| it == revision);
-        let mut result = match request["method"].as_str().unwrap() {
+        let mut result = match request["method"].as_str().expect("a request has a method") {
             "notifications/initialized" => return (StatusCode::ACCEPTED, Json(Value::Null)),
             method if is_spoken && method == greeting => json!({
                 "protocolVersion": revision, "supportedVersions": [revision],
@@ -34,12 +34,12 @@ async fn call(revision: &'static str, greeting: &'static str) -> String {
         }
         (StatusCode::OK, Json(json!({"jsonrpc": "2.0", "id": request["id"], "result": result})))
     };
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+    let url = format!("http://{}/", listener.local_addr().expect("a bound address"));
     tokio::spawn(axum::serve(listener, Router::new().route("/", post(answer))).into_future());
 
     let team = Team::new([server("s", McpTransport::Http { url, headers: Default::default() })]);
-    team.servers.call("mcp__s__revision", json!({})).await.unwrap().text
+    team.servers.call("mcp__s__revision", json!({})).await.expect("the tool answers").text
 }
 
 #[tokio::test]

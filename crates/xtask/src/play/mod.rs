@@ -7,7 +7,7 @@ use std::fs;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kumi_testkit::{Block, Request, Response, text};
 use parking_lot::Mutex;
 
@@ -50,7 +50,8 @@ pub(crate) struct Played {
     pub(crate) requests: Vec<Request>,
     /// When the turn that gave each result was asked for, and when it ended.
     pub(crate) results: Vec<(Instant, Instant)>,
-    pub(crate) session: Session,
+    /// Keeps the product running until this is dropped.
+    _session: Session,
 }
 
 enum Progress {
@@ -69,7 +70,9 @@ struct Model {
 impl Model {
     fn reply(&self, request: &Request) -> Result<(Response, Progress)> {
         let (mut progress, mut time) = (Progress::Asked, self.job.other_turns);
-        ensure!(request.results().iter().all(|it| !it.is_error), "a call failed: {request:?}");
+        if let Some(failed) = request.results().iter().find(|it| it.is_error) {
+            bail!("a call of {}'s failed: {}", request.who(), failed.text);
+        }
         self.product.hear(request);
         let blocks = match (request.who(), request.turns()) {
             _ if !is_of_a_member(request) => vec![text("OK")],
@@ -138,11 +141,14 @@ pub(crate) fn play(rig: &Rig, product: &Arc<dyn Adapter>, job: Job) -> Result<Pl
 
     for step in job.tasks.iter().flat_map(|task| &task.steps) {
         let Step::Edit { path, new, .. } = step else { continue };
-        ensure!(fs::read_to_string(path)?.contains(new), "an edit of {path} was not made");
+        // Claude Code trims the ends of the lines that it writes.
+        let text = fs::read_to_string(path)?;
+        let is_made = new.lines().all(|line| text.contains(line.trim_end()));
+        ensure!(is_made, "an edit of {path} was not made");
     }
     let results = model.results.lock().clone();
     ensure!(results.len() == job.tasks.len(), "{} tasks were finished", results.len());
     let mut requests = rig.server.requests();
     requests.retain(|request| request.number() <= last && is_of_a_member(request));
-    Ok(Played { requests, results, session })
+    Ok(Played { requests, results, _session: session })
 }

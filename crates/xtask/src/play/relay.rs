@@ -50,10 +50,10 @@ impl Member {
 impl Relay {
     pub(crate) fn new(product: Arc<dyn Adapter>, job: Arc<Job>) -> Self {
         let diff = job.diff_ending.clone();
-        let diff = diff.map(|ending| Step::Run { command: "git diff".into(), ending });
+        let diff = diff.map_or(Vec::new(), |ending| product.see_diff(ending));
         let member = |n| Member {
             not_begun: job.tasks_of(n).collect(),
-            steps: diff.iter().cloned().collect(),
+            steps: diff.clone().into(),
             ..Member::default()
         };
         let members = Vec::from_iter((0..job.members()).map(member).map(Mutex::new));

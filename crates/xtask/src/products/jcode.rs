@@ -116,6 +116,12 @@ impl Adapter for Jcode {
         }
     }
 
+    /// It cuts a command's output short of the whole diff.
+    fn see_diff(&self, ending: String) -> Vec<Step> {
+        let half = |cut: &str, ending| Step::Run { command: format!("git diff | {cut}"), ending };
+        vec![half("head -c 21000", String::new()), half("tail -c +21001", ending)]
+    }
+
     fn spawn(&self, name: &str, prompt: &str) -> Block {
         self.roster.lock().asked_for.push(name.to_owned());
         tool("swarm", json!({"action": "spawn", "label": name, "prompt": marked(name, prompt)}))

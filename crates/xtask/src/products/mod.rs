@@ -87,6 +87,11 @@ pub(crate) trait Adapter: Send + Sync + 'static {
 
     fn step(&self, step: &Step) -> Block;
 
+    /// The steps that show all of the uncommitted changes, whose text ends with `ending`.
+    fn see_diff(&self, ending: String) -> Vec<Step> {
+        vec![Step::Run { command: "git diff".into(), ending }]
+    }
+
     fn spawn(&self, name: &str, prompt: &str) -> Block;
 
     /// A message that wakes its recipient.

@@ -125,7 +125,7 @@ pub(super) fn chain(
 pub(super) fn shell(bench: &Bench, figures: &mut Figures) -> Result<()> {
     for files in [20, bench.size(20_000)] {
         let rig = bench.rig()?;
-        (0..files).try_for_each(|n| rig.write(&format!("src/{}/{n}.txt", n / 20), "Text.\n"))?;
+        (0..files).try_for_each(|n| rig.write(format!("src/{}/{n}.txt", n / 20), "Text.\n"))?;
         rig.commit()?;
         let _run = rig.start(&["run", "Go.", "--allowedTools", "Bash,Edit"])?;
         let mut lead = rig.server.next(LEAD);
