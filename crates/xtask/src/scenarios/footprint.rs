@@ -42,7 +42,7 @@ pub(super) fn idle(bench: &Bench, product: Product, figures: &mut Figures) -> Re
 
 pub(super) fn scale(bench: &Bench, product: Product, figures: &mut Figures) -> Result<()> {
     let tenth = run_large_team(bench, product, figures, bench.size(100))?;
-    // No peer gets through the whole size in the time that the benchmark has.
+    // The peers run only the tenth, to keep the benchmark short.
     if product == Product::Kumi {
         let whole = run_large_team(bench, product, figures, bench.size(1000))?;
         figures.add("CPU time at ten times the size", whole.div_duration_f64(tenth), "times");
