@@ -6,8 +6,8 @@ use kumi_core::{Activity, Input, Reset};
 use kumi_journal::{Entry, Prefix, Transaction};
 use kumi_model::{ErrorKind, Model, Request, Stop};
 
-use crate::batch::Repeats;
 use crate::conversation::Conversation;
+use crate::repeats::Repeats;
 use crate::{Seat, Toolbox, request};
 
 /// The output limit of a request. It is modest, because the budget sets all of it aside.
@@ -47,7 +47,7 @@ pub enum Failure {
     #[error("the model declined to answer{}", .0.as_ref().map(|why| format!(": {why}")).unwrap_or_default())]
     Declined(Option<String>),
     /// Its model is stuck in a loop.
-    #[error("it made the same failing {0} call again and again")]
+    #[error("it made the same {0} call again and again, with the same result")]
     Repeating(String),
     /// Its instructions and first input alone fill the model's context.
     #[error("its instructions and input do not fit in the model's context of {0} tokens")]
@@ -104,6 +104,7 @@ impl Agent {
     pub async fn turn(&mut self) -> Result<TurnEnd, Failure> {
         self.close_calls("The user interrupted this call. It may have run in part.");
         self.cut_off = CutOff::default();
+        self.repeats = Repeats::default();
         self.take_input().await?;
         // What it was woken for may have been taken back meanwhile.
         if self.seat.member(|member| member.activity != Activity::Working) {
@@ -197,7 +198,8 @@ impl Agent {
             if !compacted && self.is_nearly_full(window) {
                 compacted = self.compact(None).await?;
             }
-            let request = self.request(&model, window);
+            let words_only = self.repeats.demands_words();
+            let request = Request { words_only, ..self.request(&model, window) };
             let error = match request::ask(
                 &self.seat.journal,
                 &self.seat.name,
@@ -244,6 +246,7 @@ impl Agent {
         let mut background =
             if is_new { self.seat.begin_conversation(None).await } else { Vec::new() };
         background.extend(self.seat.background().await);
+        background.extend(self.repeats.warning());
         if is_new {
             let opening = self.opening();
             self.record(|_| Some(opening));

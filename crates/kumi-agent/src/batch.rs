@@ -7,35 +7,11 @@ use futures::{StreamExt, stream};
 use kumi_journal::{Entry, ToolOutput};
 use kumi_model::ToolCall;
 
+use crate::repeats::Outcome;
 use crate::{Agent, Completion, Conduct, EDIT_TOOLS, Failure, Toolbox, checkpoint};
 
 /// Calls of one reply that run at once.
 const CONCURRENT_CALLS: usize = 16;
-/// Times in a row that the same call may fail in the same way.
-const REPEATS: u32 = 8;
-
-/// Notices a model that is stuck on one failing call.
-#[derive(Debug, Default)]
-pub(crate) struct Repeats {
-    /// The failures of the latest batch, if nothing in it succeeded.
-    failures: Vec<(ToolCall, ToolOutput)>,
-    count: u32,
-}
-
-impl Repeats {
-    fn check(&mut self, mut outcomes: Vec<(ToolCall, ToolOutput)>) -> Result<(), Failure> {
-        if outcomes.iter().any(|(_, output)| !output.is_error) {
-            outcomes.clear();
-        }
-        outcomes.iter_mut().for_each(|(call, _)| call.id.clear());
-        self.count = if outcomes == self.failures { self.count + 1 } else { 1 };
-        self.failures = outcomes;
-        match self.failures.first() {
-            Some((call, _)) if self.count >= REPEATS => Err(Failure::Repeating(call.name.clone())),
-            _ => Ok(()),
-        }
-    }
-}
 
 fn conduct(tools: &Toolbox, call: &ToolCall) -> Conduct {
     match (tools.get(&call.name), &call.input) {
@@ -52,8 +28,8 @@ impl Agent {
         let concurrent = |call: &ToolCall| conduct(&tools, call) == Conduct::Concurrent;
         let (mut outcomes, mut after_failure) = (Vec::new(), false);
         for group in calls.chunk_by(|a, b| concurrent(a) && concurrent(b)) {
-            let acts = conduct(&tools, &group[0]) == Conduct::Acting;
-            if acts {
+            let conduct = conduct(&tools, &group[0]);
+            if conduct == Conduct::Acting {
                 // After a crash, only the first call without a result can then have begun to act.
                 seat.journal.sync().await;
             }
@@ -64,7 +40,7 @@ impl Agent {
                 let Some((completion, passed)) = finished.next().await else { break };
                 let output = match passed {
                     // Hooks may rewrite a result, but an effect on the team must be stored at once.
-                    Some(passed) if conduct(&tools, call) == Conduct::Atomic => {
+                    Some(passed) if conduct == Conduct::Atomic => {
                         let output = self.store_result(call, completion);
                         passed.tell_hooks(&seat, output).await
                     }
@@ -75,7 +51,7 @@ impl Agent {
                     }
                     None => self.store_result(call, completion),
                 };
-                outcomes.push((call.clone(), output));
+                outcomes.push(Outcome { call, conduct, output });
             }
             // Work that was not done must not be handed in as if it had been.
             let can_edit = seat.member(|member| member.profile.can_edit);
@@ -84,12 +60,12 @@ impl Agent {
                     || (can_edit && EDIT_TOOLS.contains(&tool))
             };
             after_failure |=
-                outcomes.last().is_some_and(|(call, it)| it.is_error && is_work(&call.name));
+                outcomes.last().is_some_and(|it| it.output.is_error && is_work(&it.call.name));
         }
-        if outcomes.iter().any(|(call, output)| output.is_error && call.name == "SendMessage") {
+        if outcomes.iter().any(|it| it.output.is_error && it.call.name == "SendMessage") {
             seat.journal.transact(|team| team.mail_bounced(&seat.name));
         }
-        self.repeats.check(outcomes)
+        self.repeats.check(&outcomes)
     }
 
     fn store_result(&mut self, call: &ToolCall, completion: Completion) -> ToolOutput {

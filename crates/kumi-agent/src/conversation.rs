@@ -76,7 +76,8 @@ impl Conversation {
 
     pub(crate) fn request(&self, effort: Option<Effort>) -> Request<'_> {
         let Prefix { tools, shared } = &*self.prefix;
-        Request { tools, shared, role: &self.role, messages: &self.messages, max_tokens: 0, effort }
+        let (role, messages) = (&self.role, &self.messages);
+        Request { tools, shared, role, messages, effort, ..Request::default() }
     }
 
     /// The latest reply, and the messages after it.

@@ -38,14 +38,8 @@ impl Judge for ModelJudge {
             .find(model.or(Some("haiku")), own.as_deref())
             .map_err(|error| error.to_string())?;
         let messages = [Message::User(vec![Part::Text(prompt.to_owned())])];
-        let request = Request {
-            tools: &[],
-            shared: &[],
-            role: "",
-            messages: &messages,
-            max_tokens: OUTPUT_TOKENS,
-            effort: None,
-        };
+        let request =
+            Request { messages: &messages, max_tokens: OUTPUT_TOKENS, ..Request::default() };
         let answer = request::ask(&self.journal, name, &model, request, false).await;
         let answer = answer.map_err(|error| error.to_string())?;
         Ok(self.journal.transact(|transaction| answer.settle(transaction)).text())

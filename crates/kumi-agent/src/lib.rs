@@ -16,6 +16,7 @@ mod mirror;
 mod outsider;
 pub mod prompts;
 mod recollection;
+mod repeats;
 mod request;
 mod schema;
 mod seat;

@@ -16,7 +16,7 @@ pub struct Prefix {
 }
 
 /// What a tool call came to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolOutput {
     /// What the model is shown.
     pub content: Vec<Content>,

@@ -20,7 +20,7 @@ pub struct ToolDef {
 
 /// One request. Within a conversation, `tools`, `shared` and `role` must never change and
 /// `messages` may only grow: providers reject signed thinking under any other history.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Request<'a> {
     /// The tools, in a stable order.
     pub tools: &'a [ToolDef],
@@ -34,9 +34,16 @@ pub struct Request<'a> {
     pub max_tokens: u32,
     /// How hard to think. The nearest level that the model takes is sent, if it takes any.
     pub effort: Option<Effort>,
+    /// Whether the model is to call none of its tools this once.
+    pub words_only: bool,
 }
 
 impl Request<'_> {
+    /// The choice of tools, if it is not the model's. Providers refuse one where there are no tools.
+    pub(crate) fn tool_choice(&self) -> Option<&'static str> {
+        (self.words_only && !self.tools.is_empty()).then_some("none")
+    }
+
     /// Names the prefix that members can read from one cache entry: model, tools and shared text.
     pub(crate) fn prefix_key(&self, model: &ModelInfo) -> blake3::Hash {
         let mut hasher = std::io::BufWriter::new(blake3::Hasher::new());

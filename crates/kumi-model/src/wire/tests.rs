@@ -23,14 +23,8 @@ fn assemble(format: WireFormat, events: impl IntoIterator<Item = Value>) -> Repl
 
 fn body(format: WireFormat, messages: &[Message], to_openai: bool) -> Value {
     let shared: [Arc<str>; 3] = ["base".into(), "brief".into(), "".into()];
-    let request = Request {
-        tools: &[],
-        shared: &shared,
-        role: "role",
-        messages,
-        max_tokens: 100,
-        effort: None,
-    };
+    let request =
+        Request { shared: &shared, role: "role", messages, max_tokens: 100, ..Request::default() };
     let outgoing =
         Outgoing { model: &model(), id: "model", request: &request, images: true, to_openai };
     serde_json::from_slice(&encode(format, &outgoing)).unwrap()

@@ -38,6 +38,7 @@ impl Member {
             messages,
             max_tokens,
             effort: Some(Effort::Max),
+            words_only: false,
         };
         let reply = watch(model, &request).await.0.unwrap();
         assert!(request.estimate_tokens().at_most >= reply.usage.prompt_tokens());

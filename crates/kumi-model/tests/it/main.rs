@@ -33,14 +33,7 @@ fn user(text: &str) -> Message {
 }
 
 fn request(messages: &[Message]) -> Request<'_> {
-    Request {
-        tools: &[],
-        shared: &[],
-        role: "Your name is `lead`.",
-        messages,
-        max_tokens: 1000,
-        effort: None,
-    }
+    Request { role: "Your name is `lead`.", messages, max_tokens: 1000, ..Request::default() }
 }
 
 async fn watch(model: &Model, request: &Request<'_>) -> (Result<Reply, Error>, Vec<Progress>) {

@@ -20,6 +20,7 @@ mod outside_models;
 mod provider_faults;
 mod reading_and_steering;
 mod real_adapters;
+mod repeats;
 mod report;
 mod request_layout;
 mod review;

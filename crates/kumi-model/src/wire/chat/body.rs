@@ -20,6 +20,8 @@ pub(in crate::wire) struct Body<'a> {
     reasoning_effort: Option<Effort>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<&'static str>,
     messages: Vec<Entry<'a, Message<'a>>>,
 }
 
@@ -125,6 +127,7 @@ impl<'a> Body<'a> {
             stream_options: StreamOptions { include_usage: true },
             reasoning_effort: request.effort,
             tools: tools.collect(),
+            tool_choice: request.tool_choice(),
             messages: system.into_iter().chain(turns.iter().flat_map(messages)).collect(),
         }
     }

@@ -23,6 +23,8 @@ pub(in crate::wire) struct Body<'a> {
     output_config: Option<OutputConfig>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Marked<Tool<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<ToolChoice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Marked<Block<'a>>>,
     messages: Vec<Message<'a>>,
@@ -32,6 +34,11 @@ pub(in crate::wire) struct Body<'a> {
 #[serde(tag = "type", rename = "adaptive")]
 struct Thinking {
     display: &'static str,
+}
+
+#[derive(Serialize)]
+struct ToolChoice {
+    r#type: &'static str,
 }
 
 #[derive(Serialize)]
@@ -130,6 +137,7 @@ impl<'a> Body<'a> {
                 .then_some(Thinking { display: "summarized" }),
             output_config: request.effort.map(|effort| OutputConfig { effort }),
             tools,
+            tool_choice: request.tool_choice().map(|r#type| ToolChoice { r#type }),
             system,
             messages,
         }

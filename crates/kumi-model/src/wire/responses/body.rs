@@ -26,6 +26,8 @@ pub(in crate::wire) struct Body<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<String>,
     input: Vec<Entry<'a, Item<'a>>>,
 }
@@ -98,6 +100,7 @@ impl<'a> Body<'a> {
             include: reasons.then_some(["reasoning.encrypted_content"]),
             reasoning: request.effort.map(|effort| Reasoning { effort }),
             tools: tools.collect(),
+            tool_choice: request.tool_choice(),
             instructions: marked.is_none().then(|| outgoing.system_text()).flatten(),
             input: marked
                 .map(Entry::Made)
