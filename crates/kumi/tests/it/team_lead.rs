@@ -66,7 +66,10 @@ fn a_lead_that_never_stops_spawning_is_stopped_by_a_count_or_by_the_budget() {
     ] {
         let world = World::new();
         world.server.respond(|request| match request.who() {
-            LEAD => Response::from(call("Agent", json!({"prompt": "Look.", "model": "opus"}))),
+            LEAD => {
+                let prompt = format!("Look at part {}.", request.number());
+                Response::from(call("Agent", json!({"prompt": prompt, "model": "opus"})))
+            }
             _ => "Looked. ".repeat(500).into(),
         });
 

@@ -128,8 +128,8 @@ fn a_member_that_waits_for_a_peer_makes_no_request_until_the_reply_comes() {
     let mut a = world.server.next("a");
     step(&world, world.server.next("b"), ask("a", "Which port?")).reply("Waiting.");
     has(member_once(&world, "b", "waiting")["detail"].as_str().unwrap(), "reply from a");
-    for _ in 0..10 {
-        a = step(&world, a, call("TaskList", json!({})));
+    for n in 0..10 {
+        a = step(&world, a, call("Glob", json!({"pattern": format!("*.{n}")})));
     }
     assert_eq!(world.server.requests_from("b").len(), 2);
 
