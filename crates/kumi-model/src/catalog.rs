@@ -11,14 +11,11 @@ use crate::connection::{self, Connection, Env};
 use crate::http::HttpProvider;
 use crate::info::LONG_CONTEXT_SUFFIX;
 use crate::settings::ProviderEntry;
-use crate::{Endpoint, Error, ErrorKind, Model, ModelInfo, ProviderSettings, WireFormat};
+use crate::{Endpoint, Error, ErrorKind, Model, ModelInfo, ProviderSettings};
 
 pub(crate) const ANTHROPIC: &str = "anthropic";
 pub(crate) const OPENAI: &str = "openai";
 pub(crate) const LOCAL: &str = "local";
-
-/// The shortest prefix that an unlisted model is taken to cache, in a format that defines a shared cache.
-const USUAL_MIN_CACHEABLE: u64 = 1024;
 
 /// Claude Code's names for models, each with its line. The newest of a line is listed first in the data.
 const ALIASES: [(&str, &str); 6] = [
@@ -168,9 +165,6 @@ impl Catalog {
         let source = &self.providers[provider];
         let format = source.custom.format.or(source.built_in.format);
         let mut info = ModelInfo::new(provider, id);
-        if matches!(format, Some(WireFormat::Messages | WireFormat::Responses)) {
-            info.min_cacheable = Some(USUAL_MIN_CACHEABLE);
-        }
         // A gateway's model has its maker's limits and prices, until settings say otherwise.
         for maker in self.providers.values() {
             if let Some(entry) = maker.built_in.model(id) {

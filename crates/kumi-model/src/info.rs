@@ -22,8 +22,8 @@ pub struct ModelInfo {
     pub price: Option<Price>,
     /// The levels of effort that it takes.
     pub efforts: Vec<Effort>,
-    /// The shortest prefix that the provider caches; none where requests share no cache.
-    pub min_cacheable: Option<u64>,
+    /// The shortest prefix that the provider caches.
+    pub min_cacheable: u64,
     /// Whether OpenAI caches its prompts only at breakpoints, as it does from GPT-5.6 on.
     pub cache_breakpoints: bool,
     /// Whether it takes pictures, if known.
@@ -44,7 +44,7 @@ impl ModelInfo {
             max_output: 16_384,
             price: None,
             efforts: Vec::new(),
-            min_cacheable: None,
+            min_cacheable: 1024,
             cache_breakpoints: false,
             images: None,
             adaptive_thinking: false,

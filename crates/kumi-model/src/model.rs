@@ -91,9 +91,8 @@ impl Model {
             effort: request.effort.and_then(|wanted| self.info.nearest_effort(wanted)),
             ..*request
         };
-        let cacheable = |least| request.estimate_prefix().typical >= least;
-        let prefix =
-            self.info.min_cacheable.is_some_and(cacheable).then(|| request.prefix_key(&self.info));
+        let cacheable = request.estimate_prefix().typical >= self.info.min_cacheable;
+        let prefix = cacheable.then(|| request.prefix_key(&self.info));
         let mut retries = Retries::new(&self.shared.backoff);
         loop {
             // The pass outlives the recording of a failure, so those whom it frees see the pause.

@@ -91,7 +91,7 @@ impl ModelEntry {
         info.context_window = self.context_window.map(NonZeroU64::get).or(info.context_window);
         info.max_output = self.max_output.map_or(info.max_output, NonZeroU32::get);
         info.price = self.price.clone().or(info.price.take());
-        info.min_cacheable = self.min_cacheable.or(info.min_cacheable);
+        info.min_cacheable = self.min_cacheable.unwrap_or(info.min_cacheable);
         info.cache_breakpoints = self.cache_breakpoints.unwrap_or(info.cache_breakpoints);
         info.images = self.images.or(info.images);
         info.adaptive_thinking = self.adaptive_thinking.unwrap_or(info.adaptive_thinking);

@@ -45,7 +45,7 @@ fn simulate(
         epoch: Instant::now(),
         attempts: Mutex::default(),
     });
-    let info = ModelInfo { min_cacheable: Some(512), ..ModelInfo::new("simulated", "model") };
+    let info = ModelInfo { min_cacheable: 512, ..ModelInfo::new("simulated", "model") };
     (Model::new(info, Endpoint::new(provider.clone())), provider)
 }
 

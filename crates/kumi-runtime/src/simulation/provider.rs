@@ -41,7 +41,7 @@ impl Service {
             max_output: 32_000,
             price: world.scenario.priced.then_some(price),
             // Requests that wait for a warm cache are woken in an order that no seed repeats.
-            min_cacheable: None,
+            min_cacheable: u64::MAX,
             ..ModelInfo::new("simulated", "model")
         };
         let service = Arc::new(Self { world: world.clone(), journal: journal.clone() });

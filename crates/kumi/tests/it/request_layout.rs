@@ -49,6 +49,24 @@ fn a_request_runs_from_most_shared_to_least_and_only_the_first_member_pays_for_t
 }
 
 #[test]
+fn in_every_format_members_wait_for_a_slow_first_reply_and_then_read_the_cache() {
+    for wire in Wire::ALL {
+        let mut world = briefed_world();
+        world.wire = wire;
+        world.server.respond(|request| {
+            // As a model does, it takes a while to begin.
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            finish(request)
+        });
+
+        world.run_team(TEAM, &["--var", "topic=sign-in"]).exits(0);
+
+        let requests = world.server.requests();
+        assert_eq!(requests.iter().filter(|it| it.usage().cache_read == 0).count(), 1, "{wire:?}");
+    }
+}
+
+#[test]
 fn members_see_each_others_names_but_a_prompt_or_description_only_if_it_is_theirs_or_they_ask() {
     let world = briefed_world();
     world.server.reserve("a");
