@@ -66,11 +66,8 @@ fn a_lead_that_never_stops_spawning_is_stopped_by_a_count_or_by_the_budget() {
     ] {
         let world = World::new();
         world.server.respond(|request| match request.who() {
-            LEAD => {
-                let prompt = format!("Look at part {}.", request.number());
-                Response::from(call("Agent", json!({"prompt": prompt, "model": "opus"})))
-            }
-            _ => "Looked. ".repeat(500).into(),
+            LEAD => Response::from(call("Agent", json!({"prompt": "Look.", "model": "opus"}))),
+            who => format!("{who} looked. ").repeat(250).into(),
         });
 
         let run = world.run(&[&["run", "Go.", "--verbose"], &limit[..]].concat()).exits(status);
