@@ -3,9 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::bubblewrap::Bubblewrap;
@@ -16,6 +17,7 @@ use crate::env::{self, Env};
 use crate::error::Error;
 use crate::job::Job;
 use crate::network::Network;
+use crate::output::Output;
 use crate::plan::{Plan, real_folder};
 use crate::process::Launch;
 use crate::running::{Finished, Limits, Running, unheard_report};
@@ -38,6 +40,8 @@ struct Shared {
     caches: OnceLock<Vec<PathBuf>>,
     tmp: OnceCell<Tmp>,
     network: OnceCell<Network>,
+    /// The output of the foreground command that started last, for as long as that runs.
+    printed: Mutex<Weak<Mutex<Output>>>,
 }
 
 /// What a member's command did.
@@ -76,6 +80,7 @@ impl Shell {
             caches: OnceLock::new(),
             tmp: OnceCell::new(),
             network: OnceCell::new(),
+            printed: Default::default(),
         }))
     }
 
@@ -96,6 +101,7 @@ impl Shell {
         };
         let (mut traces, running) =
             self.launch(self.request(script, cwd, confinement, access)?, limits).await?;
+        *self.0.printed.lock() = Arc::downgrade(&running.output());
         let finished = running.finish_within(&[], limits.timeout).await;
         let mut outcome =
             Outcome { finished, changes: None, discarded: false, refused: traces.tripwire.check() };
@@ -109,6 +115,11 @@ impl Shell {
             overlay => outcome.discarded = overlay.is_some_and(|overlay| overlay.is_written()),
         }
         Ok(outcome)
+    }
+
+    /// What the command that [`Shell::run`] started last has printed, if it is still running.
+    pub fn printed(&self) -> Option<Output> {
+        Some(self.0.printed.lock().upgrade()?.lock().clone())
     }
 
     /// Starts a background job that keeps `limit` bytes of its output. Overlay accesses count as `ReadOnly`.

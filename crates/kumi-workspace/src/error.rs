@@ -105,6 +105,17 @@ pub enum Error {
         /// The most that Kumi takes.
         limit: usize,
     },
+    /// Git printed more than Kumi takes.
+    #[error("the changes come to over {} MiB", .0 >> 20)]
+    TooLarge(u64),
+    /// A snapshot from another machine holds what no tree may.
+    #[error("{name:?} {problem}")]
+    UnfitFile {
+        /// The file.
+        name: PathBuf,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
     /// No version has this number.
     #[error("no refused version has the number {0}")]
     UnknownVersion(i64),
@@ -128,7 +139,8 @@ impl Error {
             }
             Self::TooManyFiles { .. } => "run Kumi in a smaller folder, or add to .gitignore",
             Self::UnknownVersion(_) => "`kumi diff` lists the refused versions",
-            Self::Io { .. } | Self::Git { .. } => return None,
+            Self::TooLarge(_) => "add what is generated to .gitignore",
+            Self::Io { .. } | Self::Git { .. } | Self::UnfitFile { .. } => return None,
         };
         Some(hint.to_owned())
     }

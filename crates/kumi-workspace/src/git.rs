@@ -1,7 +1,7 @@
 //! Kumi's own calls of git, which run no hooks and never ask anything.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -101,8 +101,12 @@ impl Call {
     }
 
     /// Uses `index` instead of the user's.
-    pub(crate) fn index(mut self, index: &Path) -> Self {
-        self.command.env("GIT_INDEX_FILE", index);
+    pub(crate) fn index(self, index: &Path) -> Self {
+        self.variable("GIT_INDEX_FILE", index)
+    }
+
+    pub(crate) fn variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
         self
     }
 
@@ -111,7 +115,11 @@ impl Call {
     }
 
     fn output(&mut self) -> Result<Output> {
-        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.output_to(Stdio::piped())
+    }
+
+    fn output_to(&mut self, stdout: Stdio) -> Result<Output> {
+        self.command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::piped());
         let mut child = self.command.spawn().map_err(Error::NoGit)?;
         let (stdin, input) = (child.stdin.take(), &self.input);
         thread::scope(|scope| {
@@ -133,6 +141,25 @@ impl Call {
     pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
         let output = self.output()?;
         self.checked(output)
+    }
+
+    /// For a call whose output somebody else decides on. It is ended at `limit` bytes.
+    pub(crate) fn bytes_up_to(mut self, limit: u64) -> Result<Vec<u8>> {
+        let (reader, writer) = std::io::pipe().map_err(Error::NoGit)?;
+        thread::scope(|scope| {
+            let stdout = scope.spawn(move || {
+                let mut bytes = Vec::new();
+                reader.take(limit + 1).read_to_end(&mut bytes).map(|_| bytes)
+            });
+            let output = self.output_to(writer.into());
+            // The command holds a copy of the pipe, which would keep it from ending.
+            self.command.stdout(Stdio::null());
+            let stdout = stdout.join().expect("reading does not panic").map_err(Error::NoGit)?;
+            if stdout.len() as u64 > limit {
+                return Err(Error::TooLarge(limit));
+            }
+            self.checked(Output { stdout, ..output? })
+        })
     }
 
     pub(crate) fn line(self) -> Result<String> {

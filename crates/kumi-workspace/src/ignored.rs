@@ -53,15 +53,22 @@ impl Ignored {
             fresh.get(path.as_path()).map_or_else(|| self.root.join(&path), PathBuf::from)
         };
         let is_cache = || CACHE_MARKS.iter().any(|mark| locate(folder.join(mark)).exists());
-        let by_rule = || {
-            let own = folder.ancestors().skip(1).map(|dir| (dir, locate(dir.join(".gitignore"))));
-            let mut files = own.chain(self.shared_rules().map(|file| (Path::new(""), file)));
-            files.find_map(|(dir, file)| self.verdict(dir, &file, folder)).unwrap_or(false)
-        };
+        let by_rule = || self.by_rule(folder, true, locate);
         let is_configuration = CONFIGURATION.iter().any(|name| paths::has_part(folder, name));
         let ignored = CACHE_NAMES.iter().any(|name| folder.ends_with(name))
             || (!is_configuration && (by_rule() || is_cache()));
         ignored && !self.is_tracked(folder)
+    }
+
+    /// Whether a rule ignores the file `name`, tracked or not.
+    pub(crate) fn contains_file(&self, name: &Path) -> bool {
+        self.by_rule(name, false, |path| self.root.join(path))
+    }
+
+    fn by_rule(&self, name: &Path, is_dir: bool, locate: impl Fn(PathBuf) -> PathBuf) -> bool {
+        let own = name.ancestors().skip(1).map(|dir| (dir, locate(dir.join(".gitignore"))));
+        let mut files = own.chain(self.shared_rules().map(|file| (Path::new(""), file)));
+        files.find_map(|(dir, file)| self.verdict(dir, &file, name, is_dir)).unwrap_or(false)
     }
 
     /// The repository's and the user's own lists of what to ignore.
@@ -72,8 +79,8 @@ impl Ignored {
         [Some(self.exclude.clone()), config.map(|dir| dir.join("git/ignore"))].into_iter().flatten()
     }
 
-    /// What the rules in `file`, which apply from `dir` down, say about `folder`.
-    fn verdict(&self, dir: &Path, file: &Path, folder: &Path) -> Option<bool> {
+    /// What the rules in `file`, which apply from `dir` down, say about `name`.
+    fn verdict(&self, dir: &Path, file: &Path, name: &Path, is_dir: bool) -> Option<bool> {
         let stamp = Stamp::of(&file.metadata().ok().filter(|meta| meta.is_file())?);
         let key = dir.join(file.file_name()?);
         let cached = self.rules.lock().get(&key).filter(|(then, _)| *then == stamp).cloned();
@@ -85,7 +92,7 @@ impl Ignored {
             self.rules.lock().insert(key, (stamp, Arc::clone(&rules)));
             Some(rules)
         })?;
-        let verdict = rules.matched_path_or_any_parents(self.root.join(folder), true);
+        let verdict = rules.matched_path_or_any_parents(self.root.join(name), is_dir);
         (!verdict.is_none()).then(|| verdict.is_ignore())
     }
 

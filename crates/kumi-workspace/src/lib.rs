@@ -10,6 +10,7 @@
 
 mod command;
 mod commit;
+mod depot;
 mod edit;
 mod error;
 mod git;
@@ -32,6 +33,7 @@ mod program;
 mod project;
 mod read;
 mod records;
+mod replica;
 mod review;
 mod search;
 mod settle;
@@ -48,6 +50,7 @@ mod watch;
 mod workspace;
 mod worktree;
 
+pub use depot::{Depot, Snapshot};
 pub use error::{Error, Refusal};
 pub use grep::{Grep, GrepMode};
 pub use history::{FileSummary, History};
@@ -55,6 +58,7 @@ pub use kumi_shell::Env;
 pub use paths::{find_root, real};
 pub use project::{Access, Options, Project, Protection};
 pub use records::RefusedVersion;
+pub use replica::{Merged, Replica};
 pub use review::{Change, FileDiff, change_under_review};
 pub use search::{Glob, any_file_matches};
 pub use workspace::*;

@@ -18,7 +18,7 @@ use crate::shown::Shown;
 use crate::store::{self, Store};
 use crate::tree::Tree;
 use crate::worktree::Worktree;
-use crate::{Leftover, Warden, Workspace, history, paths};
+use crate::{Depot, Leftover, Replica, Warden, Workspace, history, paths};
 
 /// What a project needs to know about the machine.
 #[derive(Debug, Clone, Default)]
@@ -154,6 +154,26 @@ impl Project {
         access: Access,
         warden: Arc<dyn Warden>,
     ) -> Result<Arc<dyn Workspace>> {
+        Ok(Arc::new(self.local(member, access, warden).await?))
+    }
+
+    /// The same for a workspace that trades its files with another machine through `depot`.
+    pub async fn replica(
+        &self,
+        member: MemberName,
+        access: Access,
+        warden: Arc<dyn Warden>,
+        depot: Depot,
+    ) -> Result<Replica> {
+        Replica::new(self.local(member, access, warden).await?, depot)
+    }
+
+    async fn local(
+        &self,
+        member: MemberName,
+        access: Access,
+        warden: Arc<dyn Warden>,
+    ) -> Result<Local> {
         let site = Arc::clone(&self.0);
         let tree = if access.isolated {
             let owner = access.worktree_owner(&member).clone();
@@ -168,7 +188,7 @@ impl Project {
                 .filter(|real| real.starts_with(&tree.root) && real.is_dir())
                 .ok_or_else(|| Error::BadCwd(cwd.clone()))?,
         };
-        Ok(Arc::new(Local(Arc::new(Member {
+        Ok(Local(Arc::new(Member {
             shown: Shown::new(member.clone(), Arc::clone(&site.ledger)),
             name: member,
             access,
@@ -178,7 +198,7 @@ impl Project {
             cwd,
             shell: OnceCell::new(),
             jobs: Jobs::default(),
-        }))))
+        })))
     }
 
     /// The tasks that have changes in the user's tree, with the files that each changed.

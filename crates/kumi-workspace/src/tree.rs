@@ -160,6 +160,11 @@ impl Tree {
         }
     }
 
+    /// The files outside ignored folders, none of which is read.
+    pub(crate) fn names(&self) -> Result<impl Iterator<Item = PathBuf>> {
+        Ok(self.walk(&BTreeSet::new(), &mut Survey::default())?.into_iter().map(|(name, _)| name))
+    }
+
     /// Lists the files, and notes the folders in `survey`.
     fn walk(
         &self,

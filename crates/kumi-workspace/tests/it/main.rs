@@ -6,6 +6,7 @@ mod files;
 mod history;
 mod overhead;
 mod races;
+mod replicas;
 mod review;
 mod search;
 mod team;

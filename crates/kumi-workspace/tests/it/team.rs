@@ -153,6 +153,12 @@ impl Team {
         self.join(name, access).await.unwrap()
     }
 
+    pub(crate) async fn replica(&self, name: &str, depot: Depot) -> Replica {
+        let access = Access { may_write: true, isolated: true, ..Access::default() };
+        let warden = Arc::new(TestWarden(task(name), Arc::clone(&self.rules)));
+        self.project.replica(name.parse().unwrap(), access, warden, depot).await.unwrap()
+    }
+
     /// The user saves a file.
     pub(crate) fn save(&self, name: &str, bytes: impl AsRef<[u8]>) {
         let path = self.root.join(name);
