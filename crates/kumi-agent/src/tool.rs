@@ -146,6 +146,9 @@ pub trait Typed: Send + Sync {
     /// Its input. The comment on this type is the tool's description.
     type Input: DeserializeOwned + schemars::JsonSchema + Send;
 
+    /// Adds to the input's schema the fields that are of use only in some runs.
+    fn extend_schema(&self, _: &mut Value) {}
+
     /// How a call with this input may be run.
     fn conduct(input: &Value) -> Conduct;
 
@@ -161,7 +164,9 @@ pub trait Typed: Send + Sync {
 #[async_trait]
 impl<T: Typed> Tool for T {
     fn definition(&self) -> ToolDef {
-        crate::definition::<T::Input>(T::NAME)
+        let mut definition = crate::definition::<T::Input>(T::NAME);
+        self.extend_schema(&mut definition.schema);
+        definition
     }
 
     fn conduct(&self, input: &Value) -> Conduct {

@@ -165,6 +165,12 @@ fn about_member(event: &Event) -> Option<(&MemberName, Tone, String)> {
             let failed = matches!(departure, Departure::Failed { .. });
             (member, if failed { Tone::Bad } else { Tone::Detail }, departure.to_string())
         }
+        Event::MemberPlaced { member, worker: Some(worker) } => {
+            (member, Tone::Plain, format!("is on worker {worker}"))
+        }
+        Event::MemberPlaced { member, worker: None } => {
+            (member, Tone::Warning, "has left its worker, and waits for the next".to_owned())
+        }
         Event::MemberRevived { member } => (member, Tone::Plain, "is back".to_owned()),
         Event::ResetAsked { member, reset } => {
             let how = if *reset == Reset::Clear { "cleared" } else { "compacted" };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kumi_core::{
     Account, Approval, Denial, Departure, Driver, Member, MemberName, MemberStatus, Phase, Stage,
-    Task, TaskId, TaskStatus, Team, Usage,
+    Task, TaskId, TaskStatus, Team, Usage, WorkerName,
 };
 use serde::Serialize;
 
@@ -85,6 +85,9 @@ pub struct MemberSummary {
     /// The other vendor's agent that runs it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub driver: Option<Driver>,
+    /// The worker that its workspace is on, or was on last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<WorkerName>,
     /// Which of `usage` and `cost_usd` that agent has not reported.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<&'static str>,
@@ -193,6 +196,7 @@ fn summarize_member(team: &Team, member: &Member, live: bool) -> MemberSummary {
         provider: provider.to_owned(),
         agent: spec.agent.clone(),
         driver: spec.driver.clone(),
+        worker: member.worker.clone(),
         unknown: Spend::unknown(member),
         spend: (&member.account).into(),
     }

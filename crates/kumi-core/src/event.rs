@@ -9,7 +9,7 @@ use crate::notice::Notice;
 use crate::{
     Actor, Approval, ApprovalId, Bill, Departure, Gate, JobId, LimitReached, Mail, MailId,
     MemberName, Note, Origin, PermissionMode, Profile, Reservation, Reset, TaskId, TaskSpec, Terms,
-    Ticket, Timestamp, Until, Verdict, Wait,
+    Ticket, Timestamp, Until, Verdict, Wait, WorkerName,
 };
 
 /// An event and its time.
@@ -78,6 +78,7 @@ pub enum Event {
 
     MemberJoined { profile: Box<Profile> },
     MemberChanged { member: MemberName, model: Option<String>, mode: Option<PermissionMode> },
+    MemberPlaced { member: MemberName, worker: Option<WorkerName> },
     MemberDismissed { member: MemberName },
     MemberLeft { member: MemberName, departure: Departure },
     MemberRevived { member: MemberName },

@@ -103,6 +103,16 @@ macro_rules! name {
 }
 
 name! {
+    /// Something that a worker has and a member may ask for, such as `linux` or `gpu`.
+    Label
+}
+
+name! {
+    /// What a worker calls itself.
+    WorkerName
+}
+
+name! {
     /// A member's name, unique in its team.
     MemberName
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::notice::Notice;
-use crate::{Account, ApprovalId, JobId, MailId, MemberName, MemberSpec, TaskId, Ticket, Verdict};
+use crate::{
+    Account, ApprovalId, JobId, MailId, MemberName, MemberSpec, TaskId, Ticket, Verdict, WorkerName,
+};
 
 /// Who gives a command.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -231,6 +233,8 @@ pub struct Member {
     pub reset: Option<Reset>,
     /// Why its request is waiting for the provider, if it is.
     pub backing_off: Option<String>,
+    /// The worker that its workspace is on.
+    pub worker: Option<WorkerName>,
     /// The answers to the questions that it has asked in this turn.
     pub(crate) verdicts: Vec<(ApprovalId, Verdict)>,
     pub(crate) depth: u8,
@@ -273,6 +277,7 @@ impl Member {
             briefing: None,
             reset: None,
             backing_off: None,
+            worker: None,
             verdicts: Vec::new(),
             depth,
             inbox: Vec::new(),
@@ -339,6 +344,16 @@ impl Member {
         self.profile.spec.isolation.is_some()
     }
 
+    /// The worker that it waits for, in words. That does not keep it from being busy, since the
+    /// wait ends by itself.
+    pub fn wanted_worker(&self) -> Option<String> {
+        let labels = self.profile.spec.worker.as_ref().filter(|_| self.worker.is_none())?;
+        Some(match &labels[..] {
+            [] => "a worker".to_owned(),
+            labels => format!("a worker labelled {}", labels.iter().collect::<crate::Listed>()),
+        })
+    }
+
     /// Whether it may change nothing until a plan of its is approved.
     pub fn owes_plan(&self) -> bool {
         self.profile.spec.require_plan.is_some() && !self.plan_approved
@@ -368,6 +383,7 @@ impl Member {
         match &self.activity {
             Activity::Departed(Departure::Failed { .. }) => MemberStatus::Failed,
             Activity::Departed(_) => MemberStatus::Stopped,
+            _ if self.wanted_worker().is_some() => MemberStatus::Waiting,
             _ if self.is_busy() => MemberStatus::Working,
             _ if self.waits.is_empty() && self.tasks.is_empty() => MemberStatus::Idle,
             _ => MemberStatus::Waiting,

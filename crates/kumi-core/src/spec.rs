@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::lenient::{Scalar, list, optional_list};
-use crate::{Driver, MemberName, Scope, Stage, Task, TaskId, Team};
+use crate::{Driver, Label, MemberName, Scope, Stage, Task, TaskId, Team};
 
 /// A team and its work.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -202,6 +202,9 @@ pub struct MemberSpec {
     /// Gives it a git checkout of its own
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub isolation: Option<Isolation>,
+    /// Puts its worktree on a worker that has all of these labels; [] is any worker
+    #[serde(default, deserialize_with = "optional_list", skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Vec<Label>>,
     /// A command that prepares its worktree
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
@@ -239,6 +242,7 @@ impl MemberSpec {
             max_turns: None,
             require_plan: None,
             isolation: None,
+            worker: None,
             setup: None,
             count: None,
             agents: None,

@@ -211,6 +211,9 @@ impl Team {
         if let Some(departure) = member.departure() {
             return Some(departure.to_string());
         }
+        if let Some(worker) = member.wanted_worker() {
+            return Some(format!("waiting for {worker}"));
+        }
         if let Some(cause) = &member.backing_off {
             return Some(format!("backing off: {cause}"));
         }

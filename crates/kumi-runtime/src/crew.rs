@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use kumi_agent::{Authority, Commons, Mirror, ModelJudge, Seat, Site};
 use kumi_core::{Kind, Member, MemberName, TaskId};
+use kumi_fleet::{Fleet, Remote};
 use kumi_hooks::{Event, Hooks, Outcome};
 use kumi_journal::Journal;
 use kumi_mcp::Servers;
 use kumi_web::{Fetcher, Proxies};
-use kumi_workspace::{Access, real};
+use kumi_workspace::{Access, Workspace, real};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::task::TaskTracker;
@@ -26,6 +27,10 @@ pub(crate) struct Crew {
     pub(crate) journal: Journal,
     pub(crate) commons: Arc<Commons>,
     pub(crate) hooks: Hooks,
+    /// The way to the workers, in a run with `--nats`.
+    pub(crate) fleet: Option<Arc<Fleet>>,
+    /// The workspaces of those seats that are on workers.
+    pub(crate) remotes: Mutex<HashMap<MemberName, Arc<Remote>>>,
     servers: OnceLock<Servers>,
     seats: Mutex<HashMap<MemberName, (u64, SeatCell)>>,
     /// The queue through which worktrees land, outputs are saved and commits are made.
@@ -84,6 +89,8 @@ impl Crew {
             setup,
             folder: folder.to_owned(),
             journal,
+            fleet: None,
+            remotes: Mutex::default(),
             servers: OnceLock::new(),
             seats: Mutex::default(),
             landing: tokio::sync::Mutex::default(),
@@ -196,14 +203,18 @@ impl Crew {
             host,
             cwd: profile.spec.cwd.clone(),
         };
-        let site = &self.commons.site;
-        let workspace = site.workspace(name.clone(), access, authority.clone()).await?;
+        let workspace: Arc<dyn Workspace> = match self.remote(member, &access, &authority).await? {
+            Some(remote) => remote,
+            None => self.commons.site.workspace(name.clone(), access, authority.clone()).await?,
+        };
         let own_hooks = role.iter().flat_map(|role| role.hooks.iter().cloned());
         let hooks = match profile.kind {
             Kind::Lead => self.hooks.with(own_hooks),
             Kind::Teammate | Kind::Subagent { .. } => self.hooks.with_subagent(own_hooks),
         };
-        Ok(Arc::new(Seat::new(member, self.commons.clone(), workspace, authority, hooks)))
+        let seat = Seat::new(member, self.commons.clone(), workspace, authority, hooks);
+        self.prepare_remote(&seat, profile).await?;
+        Ok(Arc::new(seat))
     }
 }
 

@@ -54,6 +54,8 @@ pub enum Error {
     #[error(transparent)]
     Workspace(#[from] kumi_workspace::Error),
     #[error(transparent)]
+    Fleet(#[from] kumi_fleet::Error),
+    #[error(transparent)]
     Client(#[from] kumi_client::Error),
     #[error(transparent)]
     Journal(#[from] kumi_journal::Error),
@@ -103,6 +105,7 @@ impl Error {
             Self::Refusal(refusal) => refusal.hint()?,
             Self::Model(error) => return error.hint(),
             Self::Workspace(error) => return error.hint(),
+            Self::Fleet(error) => return error.hint(),
             Self::Client(error) => return error.hint(),
             Self::Journal(error) => return error.hint(),
             Self::Member { .. } | Self::Context { .. } | Self::Denied(_) | Self::Io { .. } => {

@@ -51,6 +51,17 @@ pub(crate) async fn run_for(
     author: &Actor,
     command: &str,
 ) -> Result<Ran, String> {
+    let command = command_for(crew, seat, author, command).await?;
+    seat.workspace.run(command).await.map_err(|refusal| refusal.to_string())
+}
+
+/// What [`run_for`] runs.
+pub(crate) async fn command_for(
+    crew: &Crew,
+    seat: &Seat,
+    author: &Actor,
+    command: &str,
+) -> Result<Command, String> {
     let (mut network, mut effects) = (true, seat.effects());
     if let Some(author) = author.member() {
         let author = crew.seat(author).await.map_err(|error| error.to_string())?;
@@ -60,9 +71,7 @@ pub(crate) async fn run_for(
             effects = Effects::Discard;
         }
     }
-    let command =
-        Command { script: seat.script(command), timeout: COMMAND_TIMEOUT, network, effects };
-    seat.workspace.run(command).await.map_err(|refusal| refusal.to_string())
+    Ok(Command { script: seat.script(command), timeout: COMMAND_TIMEOUT, network, effects })
 }
 
 async fn verify(crew: &Crew, seat: &Seat, task: &Task) -> Result<(), String> {

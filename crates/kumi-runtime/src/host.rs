@@ -8,6 +8,7 @@ use std::time::Duration;
 use kumi_client::{Listener, TeamDir, Tenure};
 use kumi_config::{Config, without_secrets};
 use kumi_core::Team;
+use kumi_fleet::{Address, Fleet, Server};
 use kumi_journal::{Clock, Commit, Journal, Store};
 use kumi_workspace::{Leftover, Project};
 use serde::{Deserialize, Serialize};
@@ -72,13 +73,20 @@ impl Host {
     ) -> Result<Self, Error> {
         let setup = Setup::load(machine, options)?;
         let draft = Draft::new(&setup, &launch, |_| true).await?;
+        let server = setup.connect().await?;
         let dir = machine.teams().create(launch.name.as_deref(), &draft.stem)?;
         let (cwd, options) = (machine.cwd.clone(), setup.options.clone());
         let charter =
             Charter { cwd, options, prompt: launch.prompt, saved_list: draft.saved_list.clone() };
         let begin = || {
-            let host =
-                Self::open(setup, dir.clone(), dir.occupy()?, dir.create_store()?, &charter)?;
+            let host = Self::open(
+                setup,
+                server,
+                dir.clone(),
+                dir.occupy()?,
+                dir.create_store()?,
+                &charter,
+            )?;
             host.crew.journal.transact(|team| {
                 team.set_charter(&charter)?;
                 team.set_terms(host.crew.setup.terms());
@@ -105,7 +113,8 @@ impl Host {
             &Machine { cwd: charter.cwd.clone(), ..machine.clone() },
             charter.options.clone(),
         )?;
-        let mut host = Self::open(setup, dir, tenure, store, &charter)?;
+        let server = setup.connect().await?;
+        let mut host = Self::open(setup, server, dir, tenure, store, &charter)?;
         let setup = &host.crew.setup;
         // Nothing is written until the host runs, so an error here leaves the team as it was.
         host.prompt = host.crew.journal.transact(|team| {
@@ -118,6 +127,7 @@ impl Host {
 
     fn open(
         setup: Setup,
+        server: Option<(Server, Address)>,
         dir: TeamDir,
         tenure: Tenure,
         store: Store,
@@ -126,7 +136,11 @@ impl Host {
         let listener = Listener::bind(&dir, &tenure)?;
         let journal = Journal::new(store, Clock::system())?;
         let project = Project::open(&setup.places.project, dir.path(), setup.workspace_options())?;
-        let crew = Arc::new(Crew::new(setup, dir.name(), dir.path(), journal, Arc::new(project)));
+        let fleet = |it| Fleet::new(it, project.clone(), dir.path(), setup.workspace_options());
+        let fleet = server.map(fleet).transpose()?.map(Arc::new);
+        let mut crew = Crew::new(setup, dir.name(), dir.path(), journal, Arc::new(project));
+        crew.fleet = fleet;
+        let crew = Arc::new(crew);
         let (prompt, saved_list) = (charter.prompt.clone(), charter.saved_list.clone());
         Ok(Self { crew, dir, listener, source: "startup", prompt, saved_list, _tenure: tenure })
     }
@@ -179,6 +193,10 @@ impl Host {
         crew.joiners.close();
         drop(timeout(FAREWELL, crew.joiners.wait()).await);
         crew.end_programs().await;
+        if let Some(fleet) = &crew.fleet {
+            // If the server cannot be reached now, `kumi clean` tries again.
+            drop(fleet.close().await);
+        }
         let leftovers = crew.commons.site.close().await;
         let cause = match (cause, scribe.finish().await) {
             (Cause::Settled, Err(error)) => Cause::Failed(error),

@@ -20,6 +20,7 @@ mod options;
 mod outfit;
 mod outside;
 mod recruiting;
+mod remote;
 mod resuming;
 mod saved_list;
 mod scribe;

@@ -54,6 +54,7 @@ async fn work(
         // It takes its turns when it likes, through its connection.
         return std::future::pending().await;
     }
+    crew.await_worker(&seat).await?;
     if seat.member(Member::is_new) {
         settle_in(crew, &seat).await?;
     }
@@ -93,7 +94,7 @@ async fn driver(outfitter: &Outfitter, seat: &Arc<Seat>) -> Result<Box<dyn Drive
 /// What comes before a member's first request.
 async fn settle_in(crew: &Crew, seat: &Seat) -> Result<(), Error> {
     let profile = seat.member(|member| member.profile.clone());
-    if let Some(setup) = &profile.spec.setup {
+    if let (Some(setup), None) = (&profile.spec.setup, &profile.spec.worker) {
         let ran = gates::run_for(crew, seat, &profile.creator, setup).await;
         if let Some(output) =
             ran.map_or_else(Some, |ran| (ran.exit != Exit::Code(0)).then(|| describe_run(&ran)))

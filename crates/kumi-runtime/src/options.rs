@@ -80,6 +80,9 @@ pub struct Options {
     pub max_members: Option<usize>,
     pub settings: Option<String>,
     pub mcp_config: Vec<String>,
+    /// `--nats`, with the flags that go with it.
+    pub nats: Option<kumi_fleet::Address>,
+    pub worker_wait: Option<u64>,
     pub delegate: bool,
     pub commit: bool,
     pub mirror: bool,
@@ -117,6 +120,8 @@ impl Options {
             max_members: self.max_members.or(earlier.max_members),
             settings: self.settings.or(earlier.settings),
             mcp_config: union(earlier.mcp_config, self.mcp_config),
+            nats: self.nats.or(earlier.nats),
+            worker_wait: self.worker_wait.or(earlier.worker_wait),
             delegate: self.delegate || earlier.delegate,
             commit: self.commit || earlier.commit,
             mirror: self.mirror || earlier.mirror,

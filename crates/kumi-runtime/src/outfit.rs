@@ -179,6 +179,9 @@ impl Outfitter {
         if member.is_isolated() {
             text += "That is a git worktree of your own; completing a task lands its changes.\n";
         }
+        if spec.worker.is_some() {
+            text += "It is on another machine, without git's history or the ignored files.\n";
+        }
         text.extend(spec.writes.iter().map(|writes| format!("You may change only: {writes}\n")));
         text.extend(seat.is_planning().then_some(prompts::PLAN));
         text.extend(

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use kumi_agent::EDIT_TOOLS;
 use kumi_config::{Agent, ToolAccess};
 use kumi_core::{
-    Actor, Color, Driver, Kind, MemberName, MemberSpec, PermissionMode, Profile, Refusal, Team,
-    limits,
+    Actor, Color, Driver, Isolation, Kind, MemberName, MemberSpec, PermissionMode, Profile,
+    Refusal, Team, limits,
 };
 use kumi_permissions::Rule;
 use kumi_workspace::real;
@@ -118,6 +118,7 @@ impl Setup {
         }
         spec.max_turns = spec.max_turns.or(role.and_then(|role| role.max_turns));
         spec.isolation = spec.isolation.or(role.and_then(|role| role.isolation));
+        spec.isolation = spec.isolation.or(spec.worker.as_ref().map(|_| Isolation::Worktree));
         spec.color = spec.color.or(role.and_then(|role| role.color));
         let started_in =
             self.cwd.strip_prefix(&self.places.project).ok().filter(|dir| *dir != Path::new(""));
@@ -264,6 +265,8 @@ impl Setup {
             |cwd: &&Path| !(real(&root.join(cwd)).starts_with(root) && root.join(cwd).is_dir());
         let problem = if let Some(cwd) = spec.cwd.as_deref().filter(outside) {
             format!("its cwd, {}, is not a folder in the project", cwd.display())
+        } else if let Some(objection) = self.objection_to_worker(spec) {
+            objection.to_owned()
         } else if spec.isolation.is_some() && !root.join(".git").exists() {
             format!("a worktree needs a git repository, and {} is not one", root.display())
         } else if spec.setup.is_some() && spec.isolation.is_none() {

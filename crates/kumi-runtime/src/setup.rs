@@ -54,6 +54,9 @@ impl Setup {
         for name in catalog.secret_variables() {
             keyless_env.remove(std::ffi::OsStr::new(&name));
         }
+        if options.nats.is_some() {
+            keyless_env.retain(|name, _| !kumi_fleet::SECRET_VARIABLES.iter().any(|it| name == it));
+        }
 
         let places = Places {
             home: real(&machine.home),
@@ -160,11 +163,12 @@ impl Setup {
             self.config.agents().filter_map(|agent| Some(agent.memory.as_ref()?.dir.clone()));
         let memories = memories.filter(|dir| !dir.starts_with(&self.places.project));
         let memories = memories.filter(|dir| std::fs::create_dir_all(dir).is_ok());
+        let credentials = self.options.nats.iter().flat_map(kumi_fleet::Address::secret_files);
         kumi_workspace::Options {
             env: self.keyless_env.clone(),
             home: Some(home.clone()),
             extra_dirs: directories.iter().cloned().chain(memories).collect(),
-            hidden: may_hold_keys.into_iter().chain([state.clone()]).collect(),
+            hidden: may_hold_keys.into_iter().chain([state.clone()]).chain(credentials).collect(),
         }
     }
 }

@@ -63,6 +63,9 @@ enum Command {
     /// Let your own coding agent lead or join a team, as its MCP server
     #[command(after_help = mcp::EXAMPLES)]
     Mcp(mcp::Args),
+    /// Offer this machine's workspaces to teams that run with --nats
+    #[command(after_help = worker::EXAMPLES)]
+    Worker(worker::Args),
 
     /// List this project's teams, the latest first
     Ls(ls::Args),
@@ -146,6 +149,7 @@ impl Command {
             Self::Resume(args) => args.run(machine).await,
             Self::Attach(args) => args.run(machine).await,
             Self::Mcp(args) => args.run(machine).await,
+            Self::Worker(args) => args.run(machine).await,
             Self::Ls(args) => args.run(machine),
             Self::Status(args) => args.run(machine),
             Self::Tasks(args) => args.run(machine),

@@ -81,6 +81,7 @@ macro_rules! from_hinted {
 from_hinted! {
     kumi_config::FileError => Refused,
     kumi_config::TeamError => Refused,
+    kumi_fleet::Error => Refused,
     kumi_journal::Error => Failure,
     kumi_model::Error => Refused,
     kumi_runtime::Error => Refused,

@@ -24,6 +24,8 @@ pub(crate) struct RunFlags {
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
+    workers: Workers,
+    #[command(flatten)]
     pub(crate) output: Output,
 }
 
@@ -147,6 +149,52 @@ struct Running {
     detach: bool,
 }
 
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Workers")]
+struct Workers {
+    #[command(flatten)]
+    nats: Nats,
+    /// How long a member waits for a worker before it fails; by default 5m
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    worker_wait: Option<u64>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Nats {
+    /// The NATS server where hosts and workers meet. NATS_USER and NATS_PASSWORD, or NATS_TOKEN,
+    /// are sent to it
+    #[arg(long, value_name = "URL")]
+    nats: Option<String>,
+    /// A NATS credentials file
+    #[arg(long, value_name = "FILE", requires = "nats", value_parser = absolute)]
+    nats_creds: Option<PathBuf>,
+    /// The certificates to check the server's against, instead of the system's
+    #[arg(long, value_name = "FILE", requires = "nats", value_parser = absolute)]
+    nats_ca: Option<PathBuf>,
+    /// A client certificate for the server
+    #[arg(long, value_name = "FILE", requires_all = ["nats", "nats_key"], value_parser = absolute)]
+    nats_cert: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long, value_name = "FILE", requires = "nats_cert", value_parser = absolute)]
+    nats_key: Option<PathBuf>,
+}
+
+impl Nats {
+    pub(crate) fn address(&self) -> Option<kumi_fleet::Address> {
+        Some(kumi_fleet::Address {
+            url: self.nats.clone()?,
+            creds: self.nats_creds.clone(),
+            ca: self.nats_ca.clone(),
+            identity: self.nats_cert.clone().zip(self.nats_key.clone()),
+        })
+    }
+}
+
+/// A team may be resumed from another folder.
+fn absolute(path: &str) -> std::io::Result<PathBuf> {
+    std::path::absolute(path)
+}
+
 /// What a run prints.
 #[derive(Debug, Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -186,7 +234,7 @@ impl RunFlags {
     }
 
     pub(crate) fn options(&self) -> Options {
-        let Self { models, permissions, limits, configuration, running, output: _ } = self;
+        let Self { models, permissions, limits, configuration, running, workers, output: _ } = self;
         let bypass =
             permissions.dangerously_skip_permissions.then_some(PermissionMode::BypassPermissions);
         let [run_cap, member_cap, task_cap] = limits.caps();
@@ -203,6 +251,8 @@ impl RunFlags {
             member_cap,
             task_cap,
             max_members: limits.max_members,
+            nats: workers.nats.address(),
+            worker_wait: workers.worker_wait,
             delegate: running.delegate,
             commit: running.commit,
             mirror: running.mirror,

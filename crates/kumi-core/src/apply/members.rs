@@ -15,6 +15,9 @@ impl Team {
                 spec.model = model.clone().or(spec.model.take());
                 spec.permission_mode = mode.or(spec.permission_mode);
             }),
+            Event::MemberPlaced { member, worker } => {
+                self.members[member].worker.clone_from(worker);
+            }
             Event::MemberDismissed { member } => self.edit_member(member, |m| m.leaving = true),
             Event::MemberLeft { member, departure } => self.see_off(member, departure),
             Event::MemberRevived { member } => {

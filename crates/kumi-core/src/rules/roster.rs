@@ -6,7 +6,7 @@ use super::{Step, check_length};
 use crate::notice::Notice;
 use crate::{
     Actor, Departure, Event, Kind, Member, MemberName, Origin, PermissionMode, Profile, Refusal,
-    Release, Reset, Stage, TaskId, TaskSpec, Until, Wait, limits,
+    Release, Reset, Stage, TaskId, TaskSpec, Until, Wait, WorkerName, limits,
 };
 
 impl Step<'_> {
@@ -146,6 +146,13 @@ impl Step<'_> {
             self.emit(Event::MemberChanged { member, model: None, mode: Some(mode) });
         }
         Ok(())
+    }
+
+    /// Notes which worker a member's workspace is on, or that it waits for one.
+    pub fn place(&mut self, name: &MemberName, worker: Option<WorkerName>) {
+        if self.members[name].worker != worker {
+            self.emit(Event::MemberPlaced { member: name.clone(), worker });
+        }
     }
 
     /// Has a member's conversation started anew before its next request.

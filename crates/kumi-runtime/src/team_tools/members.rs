@@ -83,6 +83,10 @@ impl Typed for Agent {
     const NAME: &'static str = "Agent";
     type Input = Hire;
 
+    fn extend_schema(&self, schema: &mut Value) {
+        offer_workers(&self.0, schema);
+    }
+
     fn conduct(input: &Value) -> Conduct {
         match Hire::deserialize(input) {
             Ok(Hire { is_named: false, .. }) => Conduct::Concurrent,
@@ -115,6 +119,17 @@ impl Typed for Agent {
             profiles.into_iter().try_for_each(|profile| team.spawn(profile))?;
             Ok::<_, Refusal>(format!("Spawned {names}."))
         }))
+    }
+}
+
+/// Shows `worker` in the schema of a `member`, in a run that can have workers.
+fn offer_workers(crew: &Crew, member: &mut Value) {
+    if crew.fleet.is_some() {
+        member["properties"]["worker"] = json!({
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Gives it a worktree on another machine, which has these labels; [] is any",
+        });
     }
 }
 
@@ -246,6 +261,10 @@ impl JsonSchema for NewTeam {
 impl Typed for TeamCreate {
     const NAME: &'static str = "TeamCreate";
     type Input = NewTeam;
+
+    fn extend_schema(&self, schema: &mut Value) {
+        offer_workers(&self.0, &mut schema["properties"]["members"]["items"]);
+    }
 
     fn conduct(_: &Value) -> Conduct {
         Conduct::Atomic

@@ -79,7 +79,7 @@ impl App {
         span(self.team().doing(member).unwrap_or_else(|| member.status().to_string()), style)
     }
 
-    /// Its model, and how full its context is.
+    /// Its worker, its model, and how full its context is.
     fn equipment(&self, member: &Member) -> String {
         let model = member.word_model().map(|model| {
             model.rsplit('/').next().unwrap_or(&model).trim_start_matches("claude-").to_owned()
@@ -89,7 +89,8 @@ impl App {
             Some(window) => format!("{}% ctx", (used * 100).div_ceil(window.max(1))),
             None => format!("{} ctx", tokens(used)),
         });
-        model.into_iter().chain(context).collect::<Vec<_>>().join(" · ")
+        let worker = member.worker.iter().map(|worker| format!("on {worker}"));
+        worker.chain(model).chain(context).collect::<Vec<_>>().join(" · ")
     }
 
     fn card(&self, member: &Member, columns: usize) -> [Row; CARD_ROWS] {

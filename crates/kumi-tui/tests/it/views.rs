@@ -98,6 +98,16 @@ fn the_roster_says_why_a_member_is_not_working() {
 }
 
 #[test]
+fn the_roster_says_which_worker_a_member_waits_for_or_is_on() {
+    let (mut stage, mut far) = (Stage::new(None), profile("far", "haiku"));
+    far.spec.worker = Some(vec!["gpu".parse().unwrap()]);
+    stage.step(|step| step.spawn(far)).unwrap();
+    stage.assert_shows("waiting for a worker labelled gpu");
+    stage.step(|step| step.place(&name("far"), Some("box".parse().unwrap())));
+    stage.assert_shows("on box");
+}
+
+#[test]
 fn a_large_roster_keeps_the_selected_member_in_sight() {
     let mut stage = Stage::new(None);
     for number in 1..=50 {

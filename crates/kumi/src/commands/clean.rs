@@ -70,6 +70,9 @@ impl Args {
                 Error::refused(format!("the team holds work that never landed, in {places}"));
             return Err(error.hinting("take what you need from there, and delete that folder"));
         }
+        if let Err(error) = kumi_fleet::Fleet::clear_away(team.path(), &machine.env).await {
+            terminal::warning(format!("{} may leave buckets on its server: {error}", team.name()));
+        }
         team.remove()?;
         terminal::print(format!("Removed {}", team.name()))
     }

@@ -30,3 +30,4 @@ pub(crate) mod trust;
 pub(crate) mod ui;
 pub(crate) mod undo;
 pub(crate) mod usage;
+pub(crate) mod worker;

@@ -55,6 +55,9 @@ pub(crate) struct Args {
     /// Give it a git checkout of its own
     #[arg(long, value_name = "KIND", value_parser = keyword::<Isolation>())]
     isolation: Option<Isolation>,
+    /// Put that checkout on a worker, with these labels if any are given
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', num_args = 0..=1)]
+    worker: Option<Vec<kumi_core::Label>>,
     #[command(flatten)]
     team: Steering,
 }
@@ -74,6 +77,7 @@ impl Args {
             max_turns: self.max_turns,
             require_plan: self.require_plan,
             isolation: self.isolation,
+            worker: self.worker,
             ..MemberSpec::named(self.name)
         };
         self.team.send(machine, Command::Spawn { member: Box::new(member) }).await

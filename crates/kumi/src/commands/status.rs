@@ -52,7 +52,10 @@ impl Args {
 
 fn member_row(member: &MemberSummary) -> [String; 5] {
     [
-        member.name.to_string(),
+        match &member.worker {
+            Some(worker) => format!("{} on {worker}", member.name),
+            None => member.name.to_string(),
+        },
         member.status.to_string(),
         member.driver.as_ref().map_or_else(|| member.model.clone(), ToString::to_string),
         if member.unknown.contains(&"cost_usd") {

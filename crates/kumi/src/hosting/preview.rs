@@ -41,7 +41,8 @@ fn member_row(Profile { spec, can_edit, .. }: &Profile) -> [String; 5] {
         Some(scope) => scope.to_string(),
         None => "anything".to_owned(),
     };
-    let worktree = spec.isolation.map(|_| "a worktree".to_owned());
+    let worktree = if spec.worker.is_some() { "a worker" } else { "a worktree" };
+    let worktree = spec.isolation.map(|_| worktree.to_owned());
     let place =
         list(worktree.into_iter().chain(spec.cwd.iter().map(|cwd| cwd.display().to_string())));
     [

@@ -8,6 +8,7 @@ mod claude_code;
 mod claude_code_calls;
 mod compaction;
 mod crashes;
+mod fleet;
 mod help;
 mod https;
 mod kill_cycles;

@@ -11,6 +11,7 @@ use std::process::{Command, Stdio};
 
 use kumi_testkit::{Block, Request, Server, Value, Wire, call, json};
 pub(crate) use process::{Finished, Running};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
 /// A user's machine. Kumi sees nothing of the real one but its `PATH`.
@@ -110,6 +111,16 @@ impl World {
 fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
+}
+
+pub(crate) type Authority = CertifiedIssuer<'static, KeyPair>;
+
+/// A certificate authority of the test's own.
+pub(crate) fn authority(name: &str) -> Authority {
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 }
 
 /// The call that completes a task.

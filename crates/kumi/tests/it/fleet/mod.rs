@@ -1,0 +1,11 @@
+//! Members on other machines, with a real nats-server and real worker processes.
+
+mod access;
+#[cfg(target_os = "linux")]
+mod namespaces;
+mod rig;
+mod rights;
+mod takeover;
+mod working;
+
+const SOLO: &str = "{members: [{name: a, worker: []}], tasks: [{id: work, subject: Work}]}";
