@@ -50,6 +50,7 @@ impl Args {
             kumi: locate(self.kumi.clone().map_or_else(crate::build, Ok)?)?,
             tree: locate(self.tree.clone().map_or_else(registry_sources, Ok)?)?,
             peers: root.join("target/peers"),
+            tools: root.join("target/tools/bin"),
             small: self.small,
         };
         let peers = self.peers.as_deref().map_or(&[][..], or_all);

@@ -43,7 +43,7 @@ impl Trial {
             fs::create_dir(folder.path().join(name))?;
             bwrap.arg("--bind").arg(folder.path().join(name)).arg(place);
         }
-        for path in [&this, &bench.kumi, &bench.tree, &bench.peers] {
+        for path in [&this, &bench.kumi, &bench.tree, &bench.peers, &bench.tools] {
             bwrap.arg("--ro-bind-try").args([path, path]);
         }
         // An administrator's settings would make Claude Code and Kumi differ from machine to machine.

@@ -26,6 +26,8 @@ pub(crate) struct Bench {
     pub(crate) tree: PathBuf,
     /// Where npm puts the peers.
     pub(crate) peers: PathBuf,
+    /// Where `scripts/test` puts nats-server.
+    pub(crate) tools: PathBuf,
     pub(crate) small: bool,
 }
 

@@ -3,6 +3,7 @@
 mod commands;
 mod conversation;
 mod cost;
+mod fleet;
 mod footprint;
 mod graph;
 mod latency;
@@ -64,6 +65,8 @@ pub(crate) enum Scenario {
     Mcp,
     /// The terminal UI's first frame and the echo of a key
     Terminal,
+    /// What a worker adds to a call, and the throughput of 1 to 8 workers
+    Fleet,
 }
 
 impl Scenario {
@@ -90,6 +93,7 @@ impl Scenario {
             Self::History => commands::history(bench, figures),
             Self::Mcp => mcp::run(bench, figures),
             Self::Terminal => terminal::run(bench, figures),
+            Self::Fleet => fleet::run(bench, figures),
         }
     }
 
