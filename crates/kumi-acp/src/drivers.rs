@@ -65,6 +65,9 @@ struct Folder {
     guarded: &'static [&'static str],
 }
 
+/// Guarded even where they are missing. An agent may have to make the others itself.
+const NEVER_CREATED: [&str; 2] = ["settings.json", "settings.local.json"];
+
 const fn opencode(variable: &'static str, usual: &'static str) -> Folder {
     Folder { moved_by: (variable, "opencode"), usual, guarded: &[] }
 }
@@ -82,7 +85,11 @@ pub const KNOWN: &[Known] = &[
             moved_by: ("CLAUDE_CONFIG_DIR", ""),
             usual: ".claude",
             guarded: &[
+                // It lies here when the folder is moved, and names MCP servers and trusted projects.
+                ".claude.json",
                 "settings.json",
+                // A run in the home folder takes this for its project's.
+                "settings.local.json",
                 "CLAUDE.md",
                 "agents",
                 "commands",
@@ -279,8 +286,9 @@ impl Driver {
         for folder in own.folders {
             let path = folder.path(env, home);
             let guarded = folder.guarded.iter().map(|name| path.join(name));
-            // The agent may have to make the others itself, but never this one.
-            let guarded = guarded.filter(|path| path.exists() || path.ends_with("settings.json"));
+            let guarded = guarded.filter(|path| {
+                path.exists() || NEVER_CREATED.iter().any(|name| path.ends_with(name))
+            });
             footprint.read_only.extend(guarded);
             footprint.writable.push(path);
         }
@@ -310,6 +318,17 @@ mod tests {
             assert_eq!(names, ["CODEX_HOME", "INITIAL_AGENT_MODE", "LANG", "OPENAI_API_KEY"]);
             assert_eq!(writable, [Path::new("/value")]);
             assert!(hidden.contains(&"/home/.claude".into()) && !hidden.contains(&writable[0]));
+        }
+    }
+
+    #[test]
+    fn claude_cannot_change_its_settings_or_servers_in_a_moved_folder() {
+        let moved = tempfile::tempdir().unwrap();
+        std::fs::write(moved.path().join(".claude.json"), "{}").unwrap();
+        let env = Env::from([("CLAUDE_CONFIG_DIR".into(), moved.path().into())]);
+        let footprint = Driver::parse("claude").unwrap().footprint(&env, &env, Path::new("/home"));
+        for name in [".claude.json", "settings.json", "settings.local.json"] {
+            assert!(footprint.read_only.contains(&moved.path().join(name)), "{name}");
         }
     }
 
