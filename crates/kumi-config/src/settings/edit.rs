@@ -80,7 +80,9 @@ impl SettingsFile {
     /// Every key that is set, with its value. Values that may be secrets are masked.
     pub fn list(&self) -> Result<Vec<(String, Value)>, FileError> {
         let mut entries = Vec::new();
-        flatten("", json::read(&self.path)?, &mut entries);
+        let mut file = json::read(&self.path)?;
+        mask("", &mut file);
+        flatten("", file, &mut entries);
         Ok(entries)
     }
 
@@ -185,15 +187,28 @@ fn input(value: Value) -> CstInputValue {
     }
 }
 
+/// Hides the values that may be secrets in `object`, which is called `parent`.
+fn mask(parent: &str, object: &mut Object) {
+    for (name, value) in object {
+        let may_be_secret = parent == "env"
+            || parent.ends_with("headers")
+            || ["key", "token", "secret"].iter().any(|word| name.to_lowercase().ends_with(word));
+        match value {
+            Value::Object(inner) => mask(name, inner),
+            _ if may_be_secret => *value = "…".into(),
+            Value::Array(items) => {
+                items.iter_mut().filter_map(Value::as_object_mut).for_each(|item| mask(name, item));
+            }
+            _ => {}
+        }
+    }
+}
+
 fn flatten(prefix: &str, object: Object, entries: &mut Vec<(String, Value)>) {
     for (name, value) in object {
         let key = format!("{prefix}{name}");
-        let may_be_secret = prefix == "env."
-            || prefix.ends_with("headers.")
-            || ["key", "token", "secret"].iter().any(|word| name.to_lowercase().ends_with(word));
         match value {
             Value::Object(object) => flatten(&format!("{key}."), object, entries),
-            _ if may_be_secret => entries.push((key, "…".into())),
             value => entries.push((key, value)),
         }
     }

@@ -26,6 +26,15 @@ fn changes_keep_comments_and_take_effect() {
 }
 
 #[test]
+fn a_hooks_headers_are_masked_in_the_list() {
+    let fixture = Fixture::untrusted();
+    let hooks = |token| json!([{"hooks": [{"type": "http", "headers": {"Authorization": token}}]}]);
+    fixture.write("~/kumi/settings.json", json!({"hooks": {"Stop": hooks("secret")}}).to_string());
+    let listed = SettingsFile::user(&fixture.sources.user_dir).list().unwrap();
+    assert_eq!(listed, [("hooks.Stop".to_owned(), hooks("…"))]);
+}
+
+#[test]
 fn a_bad_key_value_or_file_changes_nothing() {
     let fixture = Fixture::untrusted();
     let file = SettingsFile::project(&fixture.sources.project_root);
