@@ -238,7 +238,9 @@ impl Case<'_> {
         if text.is_empty() || text.chars().nth(QUOTED_CHARS).is_some() {
             return None;
         }
+        // A rule reads a no-break space as a space, and would then allow another command.
         Rule::suggest(&format!("Bash({})", Wildcard::escape(text)))
+            .filter(|rule| rule.command().is_some_and(|phrase| phrase.is_exactly(text)))
     }
 
     fn quoted(&self) -> String {

@@ -180,8 +180,6 @@ pub(super) fn files<'a>(path: &str, args: &'a [Word]) -> Vec<(&'a Word, Access)>
     let operands: Vec<&Word> = operands(args).skip(skipped).collect();
     let shows =
         matches!(kind, Some(Operands::Shown | Operands::Searched)) && !matches!(name, "test" | "[");
-    let edits_in_place =
-        |arg: &Word| arg.text.starts_with("-i") || arg.text.starts_with("--in-place");
     let read = if shows || OTHER_READERS.contains(&name) { &operands[..] } else { &[] };
     let written = match name {
         "cp" | "ln" => &operands[operands.len().saturating_sub(1)..],
@@ -286,6 +284,13 @@ fn find_paths(args: &[Word]) -> impl Iterator<Item = Word> {
         .enumerate()
         .filter(move |(index, arg)| !arg.is_flag() && !is_pattern(*index))
         .map(|(_, arg)| arg.clone())
+}
+
+/// Whether an argument of sed's is `-i`, which may follow other switches, as in `-Ei`.
+fn edits_in_place(arg: &Word) -> bool {
+    let switches = arg.text.strip_prefix('-').unwrap_or_default();
+    switches.trim_start_matches(['E', 'n', 'r', 's', 'u', 'z']).starts_with('i')
+        || arg.text.starts_with("--in-place")
 }
 
 /// Whether a sed script is of the form `10,20p`.

@@ -215,6 +215,7 @@ fn redirects_and_file_arguments_meet_the_rules_about_files() {
             "echo > dist/a",
             "ls | tee dist/a",
             "rm -r dist",
+            "sed -Ei s/a/b/ dist/a",
             "echo > .claude/settings.json",
             "sh -c 'echo > hooks/pre-push'",
         ],
@@ -222,7 +223,13 @@ fn redirects_and_file_arguments_meet_the_rules_about_files() {
     expect(
         Granted,
         |text| m.runs(text),
-        &["echo .env >> .gitignore", "grep .env a", "cat $F", "rm -r .claude/review"],
+        &[
+            "echo .env >> .gitignore",
+            "grep .env a",
+            "sed -n -e/i/p a dist/a",
+            "cat $F",
+            "rm -r .claude/review",
+        ],
     );
     expect(Asked, |text| m.clone().unconfined().runs(text), &["cat $F", "cat .en?", "echo > $F"]);
 }
@@ -254,4 +261,10 @@ fn the_suggested_rule_allows_the_command_and_does_not_widen_a_wildcard() {
         expect(Granted, |text| m.runs(text), &[text]);
         expect(Asked, |text| m.runs(text), &["rm -rf src a.o"]);
     }
+}
+
+#[test]
+fn no_rule_is_suggested_that_would_allow_another_command() {
+    let decision = member(Default).runs("rm -r old\u{a0}src");
+    assert!(matches!(decision, Decision::Ask { suggestion: None, .. }), "{decision:?}");
 }
