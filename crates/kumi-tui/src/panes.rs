@@ -121,7 +121,8 @@ async fn tmux(own: &str, team: &str, name: &str, cwd: &str, viewer: &[&str]) -> 
 
 impl Pane {
     fn parse(line: &str) -> Option<Self> {
-        let mut fields = line.split(' ');
+        // A member's name may have spaces in it.
+        let mut fields = line.splitn(4, ' ');
         Some(Self {
             id: fields.next()?.to_owned(),
             columns: fields.next()?.parse().ok()?,
@@ -166,4 +167,15 @@ async fn run(
         .map_err(|error| format!("cannot run {program}: {error}"))?;
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pane_is_known_again_when_its_members_name_has_a_space() {
+        assert_eq!(Pane::parse("%3 80 24 team/code reviewer").unwrap().shows, "team/code reviewer");
+        assert_eq!(Pane::parse("%0 80 24 ").unwrap().shows, "");
+    }
 }
