@@ -56,7 +56,7 @@ impl Reader<'_> {
             return false;
         };
         match (before, self.blocks.get(index)) {
-            (Block::Diff(_), Block::Diff(line)) => line.starts_with("--- "),
+            (Block::Diff(_), Block::Diff(line)) => line.starts_with("diff --git "),
             (before, block) => !(before.is_activity() && block.is_activity()),
         }
     }

@@ -215,3 +215,12 @@ fn a_pane_ends_with_its_member() {
     stage.step(|step| step.stop(&Actor::User, "backend")).unwrap();
     assert!(matches!(stage.app.take_effects()[..], [Effect::Leave(Exit::Ended)]));
 }
+
+#[test]
+fn a_diff_has_a_gap_between_its_files_and_nowhere_else() {
+    let mut stage = Stage::busy(None);
+    let patch = |file| format!("diff --git a/{file} b/{file}\n--- a/{file}\n+++ b/{file}\n-old\n");
+    stage.app.receive(Report::Diff(patch("x") + &patch("y")));
+    stage.assert_shows("diff --git a/x b/x\n --- a/x");
+    stage.assert_shows("- old\n\n diff --git a/y b/y");
+}
