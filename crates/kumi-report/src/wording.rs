@@ -1,13 +1,9 @@
 //! A review as text for a terminal, and as Markdown for a pull request.
 
+use kumi_client::count;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::{Finding, Opinion, Remark, Review};
-
-/// Such as `1 finding` or `3 findings`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 #[derive(Clone, Copy)]
 enum Style {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::poll_immediate;
-use kumi_client::{Command, Response, TeamDir, Tone};
+use kumi_client::{Command, Response, TeamDir, Tone, count};
 use kumi_core::{MemberName, TaskId, TeamSpec};
 use kumi_workspace::History;
 use tokio::sync::mpsc::{self, Receiver, Sender};
@@ -16,7 +16,6 @@ use tokio::task::JoinSet;
 
 use crate::app::{App, Effect, Exit, Report};
 use crate::panes::Panes;
-use crate::text::counted;
 use crate::{Error, Screen, completion, link};
 
 /// The least time between two frames that no key asked for.
@@ -187,5 +186,5 @@ impl Session<'_> {
 fn undo(team: &TeamDir, task: Option<&TaskId>) -> Response {
     let undone = History::open(team.path()).and_then(|history| history.undo(task));
     let files = undone.map_err(|error| error.to_string())?;
-    Ok(format!("Took back the changes to {}.", counted(files.len(), "file")))
+    Ok(format!("Took back the changes to {}.", count(files.len(), "file")))
 }

@@ -2,13 +2,8 @@
 
 use std::time::Duration;
 
+pub(crate) use kumi_client::count;
 use kumi_core::{Money, TaskStatus, Team};
-
-/// Such as `1 task` or `3 tasks`.
-pub(crate) fn count(number: impl ToString, noun: &str) -> String {
-    let number = number.to_string();
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
-}
 
 pub(crate) fn dollars(usd: f64) -> String {
     Money::from_usd(usd).unwrap_or_default().to_string()

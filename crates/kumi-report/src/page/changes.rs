@@ -1,10 +1,8 @@
 //! The run's changes to files, as coloured diffs.
 
-use kumi_client::printable;
+use kumi_client::{count, printable};
 use kumi_workspace::{Error, FileSummary, History};
 use maud::{Markup, html};
-
-use crate::wording::count;
 
 /// Lines of one file's diff that are shown. More is generated text, which nobody reads here.
 const MAX_LINES: usize = 2_000;

@@ -52,8 +52,3 @@ pub(crate) fn tokens(count: u64) -> String {
         _ => format!("{:.0}M", count as f64 / 1e6),
     }
 }
-
-/// `count` and `noun`, in the plural unless there is one.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::tz::TimeZone;
-use kumi_client::{Tone, narrate_call, one_line};
+use kumi_client::{Tone, count, narrate_call, one_line};
 use kumi_core::{Actor, Timestamp};
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -13,7 +13,7 @@ use crate::app::Project;
 use crate::block::{Block, Blocks, Call};
 use crate::replica::Replica;
 use crate::scroll::{Feed, Look};
-use crate::text::{Row, counted, diff, fit, hang, indent, markdown, plain, span, wrap};
+use crate::text::{Row, diff, fit, hang, indent, markdown, plain, span, wrap};
 use crate::theme;
 
 /// The lines of a change, a message or an error that show while it is folded.
@@ -141,7 +141,7 @@ pub(crate) fn fold(text: &str, look: Look, lay_out: impl Fn(&str, usize) -> Vec<
     let mut rows = lay_out(shown, look.columns);
     if !rest.trim().is_empty() {
         let key = if look.unfolded { "" } else { " (ctrl+o)" };
-        let more = format!("… {}{key}", counted(rest.lines().count(), "more line"));
+        let more = format!("… {}{key}", count(rest.lines().count(), "more line"));
         rows.push(Span::styled(more, theme::FAINT).into());
     }
     rows
