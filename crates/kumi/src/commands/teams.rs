@@ -1,10 +1,13 @@
 //! `kumi teams`.
 
-use kumi_config::{Config, ListedTeam, TeamPlace, team_schema};
-use kumi_core::TeamSpec;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use kumi_config::{Config, ListedTeam, TeamPlace, team_schema, team_to_yaml};
+use kumi_core::{MemberName, TeamSpec};
 use kumi_runtime::{BUILT_IN_TEAMS, Machine};
 
-use super::ui::viewer;
 use crate::error::{Error, Result};
 use crate::flags::Configuration;
 use crate::table::{Table, list, optional};
@@ -67,11 +70,30 @@ fn save(machine: &Machine, name: &str, team: Option<&str>) -> Result {
     let Snapshot { dir, team, .. } = Snapshot::of(machine.teams().find(team)?)?;
     let no_teammates = || Error::refused(format!("team {} has no teammates to save", dir.name()));
     let spec = TeamSpec::of(&team).ok_or_else(no_teammates)?;
-    let path = viewer::save(&machine.root(), name, &spec).map_err(Error::refused)?;
+    let path = write_file(&machine.root(), name, &spec).map_err(Error::refused)?;
     let path = machine.root().join(path);
     let shown = path.strip_prefix(&machine.cwd).unwrap_or(&path).display().to_string();
     terminal::hint(format!("`kumi run --team {}` runs it", word(&shown)));
     terminal::print(shown)
+}
+
+/// Writes a new team file in the project. One that exists is never replaced.
+pub(super) fn write_file(
+    root: &Path,
+    name: &str,
+    spec: &TeamSpec,
+) -> std::result::Result<PathBuf, String> {
+    // A member's name is, by its rules, safe as a file name.
+    let name = name.parse::<MemberName>().map_err(|error| error.to_string())?;
+    let yaml = team_to_yaml(spec).map_err(|error| error.to_string())?;
+    let folder = Path::new(".kumi/teams");
+    let path = folder.join(format!("{name}.yaml"));
+    let write = || {
+        fs::create_dir_all(root.join(folder))?;
+        File::create_new(root.join(&path))?.write_all(yaml.as_bytes())
+    };
+    write().map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
+    Ok(path)
 }
 
 fn row(ListedTeam { name, place, file }: ListedTeam) -> [String; 4] {

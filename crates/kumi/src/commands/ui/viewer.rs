@@ -1,19 +1,17 @@
 //! What `kumi` and `kumi attach` share: the facts that the UI is handed, and how it is left.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use kumi_client::{Client, Command, State, TeamDir, Tone};
-use kumi_config::{Config, Inventory, Skill, Sources, TeammateMode, team_to_yaml};
-use kumi_core::{MemberName, TeamSpec};
+use kumi_config::{Config, Inventory, Skill, Sources, TeammateMode};
+use kumi_core::MemberName;
 use kumi_runtime::{Machine, Options};
 use kumi_tui::{App, Attachment, Exit, Multiplexer, Panes, Project, Screen, SlashCommand};
 
-use crate::commands::inspect;
+use crate::commands::{inspect, teams};
 use crate::error::{Error, Result, Status};
 use crate::flags::keyword;
 use crate::machine::catalog;
@@ -92,7 +90,7 @@ impl<'a> Viewer<'a> {
         Attachment {
             team: team.clone(),
             panes: panes.map(|(multiplexer, launcher)| Panes::new(multiplexer, launcher, cwd)),
-            save: Arc::new(move |name, spec| save(&root, name, spec)),
+            save: Arc::new(move |name, spec| teams::write_file(&root, name, spec)),
         }
     }
 
@@ -125,25 +123,6 @@ impl<'a> Viewer<'a> {
 fn slash_command(skill: &Skill) -> SlashCommand {
     let hint = skill.argument_hint.as_ref().map(|hint| format!("{hint}: ")).unwrap_or_default();
     SlashCommand { name: skill.name.clone(), description: hint + &skill.description }
-}
-
-/// Writes a new team file in the project. One that exists is never replaced.
-pub(crate) fn save(
-    root: &Path,
-    name: &str,
-    spec: &TeamSpec,
-) -> std::result::Result<PathBuf, String> {
-    // A member's name is, by its rules, safe as a file name.
-    let name = name.parse::<MemberName>().map_err(|error| error.to_string())?;
-    let yaml = team_to_yaml(spec).map_err(|error| error.to_string())?;
-    let folder = Path::new(".kumi/teams");
-    let path = folder.join(format!("{name}.yaml"));
-    let write = || {
-        fs::create_dir_all(root.join(folder))?;
-        File::create_new(root.join(&path))?.write_all(yaml.as_bytes())
-    };
-    write().map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
-    Ok(path)
 }
 
 /// Suspends the team if the user chose that. A host that has gone already needs no telling.
