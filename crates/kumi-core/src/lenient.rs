@@ -65,7 +65,7 @@ pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<
 }
 
 /// Like [`list`], where leaving the list out means something other than an empty one.
-pub fn optional_list<'de, D, T>(input: D) -> Result<Option<Vec<T>>, D::Error>
+pub(crate) fn optional_list<'de, D, T>(input: D) -> Result<Option<Vec<T>>, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de>,

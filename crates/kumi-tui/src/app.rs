@@ -179,7 +179,7 @@ impl App {
     }
 
     /// When the screen will next change with no news and no key.
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+    pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
         self.prompt.as_ref()?.arms_at().filter(|at| *at > now)
     }
 

@@ -19,7 +19,7 @@ pub struct SavedTask {
     pub status: TaskStatus,
     /// Who had it.
     pub owner: Option<String>,
-    /// Its file, for writing its status back.
+    /// Its file.
     pub path: PathBuf,
 }
 

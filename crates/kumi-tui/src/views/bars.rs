@@ -45,7 +45,6 @@ impl App {
             _ if self.selected.is_none() => Span::styled("starting", theme::FAINT),
             (waiting @ 1.., _) => span(format!("{waiting} waiting for you"), theme::URGENT.bold()),
             (_, State::Paused) => Span::styled("paused", theme::URGENT.bold()),
-            (_, State::Failed) => Span::styled("ended with failures", theme::BAD),
             _ if !self.replica.has_work() => Span::styled("idle", theme::FAINT),
             (_, State::Waiting) => Span::styled("waiting for you", theme::URGENT),
             _ => Span::styled("working", theme::GOOD),
