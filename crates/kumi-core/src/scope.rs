@@ -19,6 +19,9 @@ pub enum BadScope {
     /// It is absolute, or climbs out of the project.
     #[error("`{0}` must be relative to the project's root, without `..`")]
     Outside(String),
+    /// Without its `./` or `/`, it would begin or end with a space.
+    #[error("`{0}` has a stray space next to a `/`")]
+    StraySpace(String),
 }
 
 /// Globs relative to the project's root. A pattern that matches a folder covers all that is in it.
@@ -69,7 +72,12 @@ fn normalize(pattern: &str) -> Result<String, BadScope> {
     if pattern.starts_with('/') || parts.contains(&"..") {
         return Err(BadScope::Outside(pattern.to_owned()));
     }
-    Ok(if parts.is_empty() { "**".to_owned() } else { parts.join("/") })
+    let normal = if parts.is_empty() { "**".to_owned() } else { parts.join("/") };
+    // What is saved passes through here again, and must come out the same.
+    if normal != normal.trim() {
+        return Err(BadScope::StraySpace(pattern.to_owned()));
+    }
+    Ok(normal)
 }
 
 /// Compares two globs part by part, as far as their parts are sure to line up.
@@ -172,5 +180,13 @@ mod tests {
     fn a_pattern_outside_the_project_is_refused() {
         assert!(Scope::new(["../other/**"]).is_err());
         assert!(Scope::new(["/etc/**"]).is_err());
+    }
+
+    #[test]
+    fn a_pattern_that_would_be_read_back_differently_is_refused() {
+        for pattern in ["src /", "./ src", ".. /"] {
+            assert!(matches!(Scope::new([pattern]), Err(BadScope::StraySpace(_))), "{pattern}");
+        }
+        assert_eq!(scope(" my app/a b.rs ").patterns(), ["my app/a b.rs"]);
     }
 }
