@@ -12,6 +12,7 @@ pub(super) fn tables(team: &Team) -> Markup {
     html! {
         (table("Member", members.collect(), team.account()))
         (table("Task", tasks.collect(), team.account()))
+        @if let Some(unknown) = team.word_unknown_cost() { p.legend { "(" (unknown) ")" } }
     }
 }
 
@@ -58,5 +59,26 @@ pub(super) fn grouped(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kumi_core::{Actor, Event, Kind, Profile, Record, Timestamp};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_outside_agent_of_unknown_cost_is_not_shown_as_free() {
+        let spec = serde_json::from_value(json!({"name": "guest", "driver": "codex"})).unwrap();
+        let profile = Profile { spec, kind: Kind::Teammate, creator: Actor::User, can_edit: true };
+        let mut team = Team::default();
+        team.apply(&Record {
+            at: Timestamp(0),
+            event: Event::MemberJoined { profile: Box::new(profile) },
+        });
+        let page = tables(&team).into_string();
+        assert!(page.contains("cost unknown for"), "{page}");
     }
 }
