@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use kumi_client::{Narration, SpendByModel, Tone, narrate};
+use kumi_client::{Moment, Narration, SpendByModel, Tone, moments, narrate};
 use kumi_core::{
     Actor, Address, Departure, Event, Gate, Mail, Member, MemberName, Phase, Record, TaskId, Team,
 };
-use kumi_journal::{Commit, Entry, Live};
+use kumi_journal::{Commit, Live};
 use ratatui::style::Style;
 
 use crate::block::{Block, Blocks};
@@ -29,18 +29,13 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    /// Takes in a commit, whose records and lines are each in order, merging them by time.
     pub(crate) fn apply(&mut self, commit: &Commit) {
-        let mut records = commit.records.iter().peekable();
-        for line in &commit.lines {
-            // Within one millisecond, events cause an input and follow from anything else.
-            let before = line.at.0 + u64::from(matches!(line.entry, Entry::Input(_)));
-            while let Some(record) = records.next_if(|record| record.at.0 < before) {
-                self.record(record);
+        for moment in moments(commit) {
+            match moment {
+                Moment::Record(record) => self.record(record),
+                Moment::Line(line) => self.conversation_mut(&line.member).add(&line.entry),
             }
-            self.conversation_mut(&line.member).add(&line.entry);
         }
-        records.for_each(|record| self.record(record));
         self.revision += 1;
     }
 

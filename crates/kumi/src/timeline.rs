@@ -1,60 +1,28 @@
-//! A team's events and conversations as one sequence, in the JSON of `stream-json` and `log`.
+//! A team's events and conversations as they are printed: as JSON objects, or as rows.
 
 use std::iter;
 
-use kumi_client::{Narration, Tone, one_line};
-use kumi_core::{Event, MemberName, Record, Timestamp};
-use kumi_journal::{Commit, Entry, Line};
+use kumi_client::{Moment, Narration, Tone, one_line};
+use kumi_core::{Event, MemberName};
+use kumi_journal::{Commit, Entry};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::terminal::{self, BOLD, DIM, paint};
 
-/// An event, or an addition to a conversation.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Moment<'a> {
-    Record(&'a Record),
-    Line(&'a Line),
-}
-
-/// A commit's records and lines, merged by time.
-pub(crate) fn moments(commit: &Commit) -> impl Iterator<Item = Moment<'_>> {
-    let (mut records, mut lines) =
-        (commit.records.iter().peekable(), commit.lines.iter().peekable());
-    iter::from_fn(move || {
-        // Within a millisecond, a reply is the cause of the events, and other lines follow from them.
-        let comes_first = |line: &&Line| {
-            records.peek().is_none_or(|record| {
-                line.at < record.at
-                    || (line.at == record.at && matches!(line.entry, Entry::Reply(_)))
-            })
-        };
-        lines.next_if(comes_first).map(Moment::Line).or_else(|| records.next().map(Moment::Record))
-    })
-}
-
-impl Moment<'_> {
-    pub(crate) fn at(self) -> Timestamp {
-        match self {
-            Self::Record(record) => record.at,
-            Self::Line(line) => line.at,
+/// An object with a `type`, a time and the team's name.
+pub(crate) fn to_json(moment: Moment<'_>, team: &str) -> Value {
+    let mut object = match moment {
+        Moment::Record(record) => event_json(&record.event),
+        Moment::Line(line) => {
+            let mut object = entry_json(&line.entry);
+            object["member"] = json!(line.member);
+            object
         }
-    }
-
-    /// An object with a `type`, a time and the team's name.
-    pub(crate) fn to_json(self, team: &str) -> Value {
-        let mut object = match self {
-            Self::Record(record) => event_json(&record.event),
-            Self::Line(line) => {
-                let mut object = entry_json(&line.entry);
-                object["member"] = json!(line.member);
-                object
-            }
-        };
-        object["at"] = json!(self.at());
-        object["session_id"] = json!(team);
-        object
-    }
+    };
+    object["at"] = json!(moment.at());
+    object["session_id"] = json!(team);
+    object
 }
 
 /// An event's fields, after a `type` with its name.
@@ -111,7 +79,7 @@ impl Columns {
 
     pub(crate) fn make_room(&mut self, commit: &Commit) {
         for record in &commit.records {
-            if let kumi_core::Event::MemberJoined { profile } = &record.event {
+            if let Event::MemberJoined { profile } = &record.event {
                 self.fit(profile.spec.name.as_str());
             }
         }
@@ -134,7 +102,9 @@ impl Columns {
 
 #[cfg(test)]
 mod tests {
-    use kumi_core::{Event, Usage};
+    use kumi_client::moments;
+    use kumi_core::{Record, Timestamp, Usage};
+    use kumi_journal::Line;
     use kumi_model::{Reply, Stop};
 
     use super::*;
@@ -152,7 +122,7 @@ mod tests {
         ))));
         commit.lines.push(line(Entry::Input(vec![])));
 
-        let objects: Vec<_> = moments(&commit).map(|moment| moment.to_json("crew")).collect();
+        let objects: Vec<_> = moments(&commit).map(|moment| to_json(moment, "crew")).collect();
         let types: Vec<_> = objects.iter().map(|object| &object["type"]).collect();
         assert_eq!(types, ["reply", "resumed", "input"]);
         assert!(objects.iter().all(|object| object["session_id"] == "crew"));

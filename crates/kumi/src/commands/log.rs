@@ -1,7 +1,9 @@
 //! `kumi log`.
 
 use jiff::tz::TimeZone;
-use kumi_client::{Client, Narration, TeamDir, Tone, narrate, narrate_call, one_line};
+use kumi_client::{
+    Client, Moment, Narration, TeamDir, Tone, moments, narrate, narrate_call, one_line,
+};
 use kumi_core::{Actor, Address, Event, MemberName, Team, Timestamp};
 use kumi_journal::{Commit, Entry, Line, Update};
 use kumi_runtime::Machine;
@@ -9,7 +11,7 @@ use kumi_runtime::Machine;
 use crate::error::{Result, Status};
 use crate::target::Reading;
 use crate::terminal;
-use crate::timeline::{Columns, Moment, moments, row};
+use crate::timeline::{Columns, row, to_json};
 
 const QUOTE_COLUMNS: usize = 160;
 
@@ -86,7 +88,7 @@ impl Log {
                 continue;
             }
             if self.args.json {
-                terminal::print_json(&moment.to_json(self.dir.name()))?;
+                terminal::print_json(&to_json(moment, self.dir.name()))?;
                 continue;
             }
             for row in self.rows(moment) {

@@ -10,7 +10,7 @@ pub(crate) mod signals;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use kumi_client::State;
+use kumi_client::{State, moments};
 use kumi_core::{Departure, Member, Team};
 use kumi_journal::Commit;
 use kumi_runtime::{Cause, Host, Launch, Machine, Options};
@@ -92,11 +92,8 @@ async fn follow(
         progress.observe(commit, team);
         if output.format == Format::StreamJson {
             // The team works on without a reader. If stdout stays broken, the result says so.
-            let mut moments = timeline::moments(commit);
-            drop(
-                moments
-                    .try_for_each(|moment| terminal::print_json(&moment.to_json(&name)).map(drop)),
-            );
+            let mut objects = moments(commit).map(|moment| timeline::to_json(moment, &name));
+            drop(objects.try_for_each(|object| terminal::print_json(&object).map(drop)));
         }
     };
     let mut signalled = Status::Terminated;

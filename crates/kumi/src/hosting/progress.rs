@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use kumi_client::{Narration, Tone, narrate, narrate_call, one_line};
+use kumi_client::{Moment, Narration, Tone, moments, narrate, narrate_call, one_line};
 use kumi_core::{Approval, Approver, Event, Listed, Question, Record, Team, Timestamp};
 use kumi_journal::{Commit, Entry, Line};
 use kumi_workspace::Leftover;
@@ -12,7 +12,7 @@ use super::outcome::{Outcome, member_failure};
 use crate::error::Status;
 use crate::flags::Output;
 use crate::terminal::{self, BOLD, paint};
-use crate::timeline::{Columns, Moment, moments, row};
+use crate::timeline::{Columns, row};
 use crate::wording::{totals, word};
 
 /// The tools whose effects are events, which say it better than the call.
