@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use kumi_config::{Config, Sources};
+use kumi_config::{Config, Invocation, Sources};
 use libfuzzer_sys::fuzz_target;
 use tempfile::TempDir;
 
@@ -11,8 +11,9 @@ thread_local!(static FOLDER: TempDir = TempDir::new().unwrap());
 
 fuzz_target!(|bytes: &[u8]| {
     let top = FOLDER.with(|folder| folder.path().to_owned());
-    for kind in ["agents", "commands", "rules"] {
-        let folder = top.join(".claude").join(kind);
+    // The skill is the user's own, so that its commands are filled in. Nothing runs them.
+    for folder in [".claude/agents", ".claude/rules", "home/.claude/commands"] {
+        let folder = top.join(folder);
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join("sample.md"), bytes).unwrap();
     }
@@ -27,4 +28,7 @@ fuzz_target!(|bytes: &[u8]| {
     let config = Config::load(&sources).unwrap();
     assert!(config.problems().iter().all(|problem| !problem.message.contains(char::is_control)));
     assert!(config.agents().all(|agent| !agent.name.contains(char::is_control)));
+    for skill in config.skills() {
+        drop(skill.expand(&Invocation { arguments: "a 'b c' é$(d)", ..Invocation::default() }));
+    }
 });

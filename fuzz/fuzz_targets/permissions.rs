@@ -1,4 +1,5 @@
-//! A list of rules on the first line, and below it a command or a path: a deny rule never allows.
+//! A list of rules on the first line, and below it a command or a path: a deny rule never allows,
+//! and the rule that is offered for "always" does.
 //!
 //! libFuzzer also stops at a panic that Kumi would catch, since that would still print.
 #![no_main]
@@ -26,8 +27,8 @@ fuzz_target!(|input: &str| {
     };
     let allowing = Policy::new(places, Rules { allow: rules.clone(), ..Rules::default() });
     let denying = allowing.with(Rules { deny: rules, ..Rules::default() });
-    let standing =
-        Standing { mode: PermissionMode::Default, root, read_only: false, confined: true };
+    let confined = input.len().is_multiple_of(2);
+    let standing = Standing { mode: PermissionMode::Default, root, read_only: false, confined };
 
     let file = root.join(text);
     let command = Command { text, cwd: root, network: false, resolve: &Path::to_owned };
@@ -36,6 +37,10 @@ fuzz_target!(|input: &str| {
         let action = Action { tool, input: &serde_json::Value::Null, effect };
         let allows = |it: &Policy| matches!(it.decide(&action, &standing), Decision::Allow { .. });
         assert!(!allows(&denying) || allows(&allowing));
+        if let Decision::Ask { suggestion: Some(rule), .. } = denying.decide(&action, &standing) {
+            let always = Rules { allow: vec![rule.clone()], ..Rules::default() };
+            assert!(allows(&denying.with(always)), "{rule}");
+        }
     }
     denying.hidden(&standing);
 });
