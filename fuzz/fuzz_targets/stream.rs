@@ -34,8 +34,7 @@ async fn serve(listener: &TcpListener, events: &str) {
 
 /// The reply to one attempt, if it gives one.
 async fn ask(model: &Model, messages: &[Message]) -> Option<Reply> {
-    let request =
-        Request { tools: &[], shared: &[], role: "", messages, max_tokens: 100, effort: None };
+    let request = Request { messages, max_tokens: 100, ..Request::default() };
     let failed = Notify::new();
     let watch = |progress| {
         if matches!(progress, Progress::BackingOff { .. }) {
