@@ -79,6 +79,9 @@ async fn work(
 }
 
 async fn driver(outfitter: &Outfitter, seat: &Arc<Seat>) -> Result<Box<dyn Driver>, Trouble> {
+    if let Some(creator) = seat.member(|it| it.profile.creator.member().cloned()) {
+        seat.authority.inherit_denials(&outfitter.crew.seat(&creator).await?.authority);
+    }
     if let Some(kumi_core::Driver::Acp(agent)) = seat.member(|it| it.profile.spec.driver.clone()) {
         return Ok(Box::new(OutsideAgent::new(outfitter, seat, &agent).await?));
     }

@@ -33,9 +33,6 @@ impl Outfitter {
         let member = seat.member(Member::clone);
         let role = self.crew.setup.role(&member.profile.spec, &member.profile.creator)?;
         let role = role.as_deref();
-        if let Some(creator) = member.profile.creator.member() {
-            seat.authority.inherit_denials(&self.crew.seat(creator).await?.authority);
-        }
         let opens = member.name().is_lead() && member.is_new();
         if let Some(prompt) = role.and_then(|role| role.initial_prompt.as_ref()).filter(|_| opens) {
             seat.tell(prompt);
