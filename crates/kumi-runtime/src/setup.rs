@@ -155,6 +155,7 @@ impl Setup {
         let Places { home, claude_config, kumi_config, state, directories, .. } = &self.places;
         let may_hold_keys = [
             claude_config.join(".credentials.json"),
+            claude_config.join(".claude.json"),
             claude_config.join("settings.json"),
             kumi_config.join("settings.json"),
             home.join(".claude.json"),
