@@ -61,7 +61,7 @@ impl Discovery {
         if served.context_window.is_none() && may_be_local(connection) {
             let (llama, ollama) =
                 tokio::join!(ask(connection.root_url("props")), ask(connection.root_url("api/ps")));
-            let (llama, ollama) = (llama.unwrap_or_default(), ollama.unwrap_or_default());
+            let (Some(llama), Some(ollama)) = (llama, ollama) else { return served };
             let loaded = find(&ollama["models"], "name", served.id.as_deref().unwrap_or(id));
             served.images = llama["modalities"]["vision"].as_bool();
             served.context_window = window(&llama["default_generation_settings"]["n_ctx"])
@@ -85,7 +85,7 @@ fn may_be_local(connection: &Connection) -> bool {
     connection.name == LOCAL || connection.base.scheme() == "http"
 }
 
-/// The JSON at `url`; null if the server has none there; nothing if it is not up.
+/// The JSON at `url`; null if the server has none there; nothing if it should be asked again.
 async fn ask(client: &Client, connection: &Connection, url: Url) -> Option<Value> {
     let asking = async {
         let response = client.get(url).headers(connection.headers.clone()).send().await.ok()?;
@@ -94,7 +94,8 @@ async fn ask(client: &Client, connection: &Connection, url: Url) -> Option<Value
         }
         Some(serde_json::from_slice(&read_body(response).await).unwrap_or_default())
     };
-    timeout(TIMEOUT, asking).await.unwrap_or(Some(Value::Null))
+    // A local server is slow while it is busy. Any other is not worth waiting for again.
+    timeout(TIMEOUT, asking).await.unwrap_or((!may_be_local(connection)).then_some(Value::Null))
 }
 
 /// The model that `id` names, or null. Ollama's names have a tag, which a request may leave out.
