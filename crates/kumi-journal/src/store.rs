@@ -156,13 +156,9 @@ impl Store {
         Ok(team)
     }
 
-    /// Passes each entry of all the conversations that `member` has had, or that anybody has, to
-    /// `visit`, oldest first and without their prefixes.
-    pub fn each_line(&self, member: Option<&str>, visit: impl FnMut(Line)) -> Result<(), Error> {
-        self.each_line_after(member, 0, visit).map(drop)
-    }
-
-    /// Like [`Store::each_line`], from where an earlier call left off. Returns where this one did.
+    /// Passes the entries of all the conversations that `member` has had, or that anybody has, to
+    /// `visit`, oldest first and without their prefixes. Starts `after` where an earlier call left
+    /// off, or 0, and returns where this one did.
     pub fn each_line_after(
         &self,
         member: Option<&str>,
@@ -187,7 +183,7 @@ impl Store {
         let _snapshot = self.connection.unchecked_transaction()?;
         let mut history = Commit::default();
         self.each_record(|record| history.records.push(record))?;
-        self.each_line(None, |line| history.lines.push(line))?;
+        self.each_line_after(None, 0, |line| history.lines.push(line))?;
         history.position = self.position()?;
         Ok(history)
     }

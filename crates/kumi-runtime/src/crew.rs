@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::task::TaskTracker;
 
-use crate::setup::{Setup, describe};
+use crate::setup::Setup;
 use crate::{Cause, Error};
 
 /// What the parts of a running host share.
@@ -128,7 +128,7 @@ impl Crew {
     pub(crate) fn servers(&self) -> &Servers {
         self.servers.get_or_init(|| {
             let configured = self.setup.config.mcp();
-            configured.problems.iter().for_each(|problem| self.commons.warn(describe(problem)));
+            configured.problems.iter().for_each(|problem| self.commons.warn(problem.to_string()));
             let options =
                 kumi_mcp::Options::new(self.setup.places.project.clone(), self.setup.env.clone());
             Servers::new(configured.servers.iter().cloned(), options)

@@ -140,7 +140,7 @@ fn union<T: PartialEq>(mut items: Vec<T>, mut more: Vec<T>) -> Vec<T> {
 }
 
 /// What a new team starts with.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Launch {
     /// Its name. By default it is named after its team file, with a few random digits.
     pub name: Option<String>,

@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 
 use crate::Error;
 use crate::crew::Crew;
-use crate::setup::describe;
 use crate::team_tools::TeamTools;
 
 /// Equips members. Those that are equipped alike share one copy of their prefix.
@@ -202,7 +201,7 @@ impl Outfitter {
             if by_user { seat.authority.may_read(path) } else { seat.authority.reads_unasked(path) }
         };
         let knowledge = config.knowledge(&spec.knowledge, may_read);
-        knowledge.problems.iter().for_each(|problem| seat.commons.warn(describe(problem)));
+        knowledge.problems.iter().for_each(|problem| seat.commons.warn(problem.to_string()));
         section(&mut text, "What you know", &knowledge.text);
 
         if let Some(memory) = role.and_then(|role| role.memory.as_ref()) {

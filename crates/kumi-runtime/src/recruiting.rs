@@ -16,7 +16,7 @@ use kumi_workspace::real;
 use strum::VariantArray;
 
 use crate::Error;
-use crate::setup::{Setup, describe};
+use crate::setup::Setup;
 
 impl Setup {
     /// The lead.
@@ -95,7 +95,7 @@ impl Setup {
         let role = role.as_deref();
         role.iter()
             .flat_map(|role| &role.problems)
-            .for_each(|problem| self.warn(describe(problem)));
+            .for_each(|problem| self.warn(problem.to_string()));
 
         if creator.is_some_and(|creator| creator.profile.spec.driver.is_some()) {
             spec.driver = spec.driver.or_else(|| self.options.driver.clone());

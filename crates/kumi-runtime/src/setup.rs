@@ -175,11 +175,7 @@ impl Setup {
 }
 
 pub(crate) fn worth_telling(problem: &Problem) -> Option<String> {
-    (problem.severity == Severity::Warning).then(|| describe(problem))
-}
-
-pub(crate) fn describe(problem: &Problem) -> String {
-    format!("{}: {}", problem.path.display(), problem.message)
+    (problem.severity == Severity::Warning).then(|| problem.to_string())
 }
 
 fn rules(

@@ -224,16 +224,3 @@ fn reverse(store: &Store, steps: &[Step], mut state: State) -> Result<Option<Sta
     }
     Ok(Some(state))
 }
-
-pub(crate) fn changes_by_task(
-    store: &Store,
-    root: &Path,
-) -> Result<BTreeMap<TaskId, Vec<PathBuf>>> {
-    let mut tasks: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for Record { path, credit, .. } in store.listed(None)? {
-        if let Some(task) = credit.task {
-            tasks.entry(task).or_default().insert(paths::relative(&path, root).to_owned());
-        }
-    }
-    Ok(tasks.into_iter().map(|(task, paths)| (task, paths.into_iter().collect())).collect())
-}

@@ -1,6 +1,6 @@
 //! What the members of one team share: the user's tree, the ledger and the sandbox.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -18,7 +18,7 @@ use crate::shown::Shown;
 use crate::store::{self, Store};
 use crate::tree::Tree;
 use crate::worktree::Worktree;
-use crate::{Depot, Leftover, Replica, Warden, Workspace, history, paths};
+use crate::{Depot, Leftover, Replica, Warden, Workspace, paths};
 
 /// What a project needs to know about the machine.
 #[derive(Debug, Clone, Default)]
@@ -199,12 +199,6 @@ impl Project {
             shell: OnceCell::new(),
             jobs: Jobs::default(),
         })))
-    }
-
-    /// The tasks that have changes in the user's tree, with the files that each changed.
-    pub async fn changes_by_task(&self) -> Result<BTreeMap<TaskId, Vec<PathBuf>>> {
-        let site = Arc::clone(&self.0);
-        blocking(move || history::changes_by_task(&site.ledger.store, &site.tree.root)).await
     }
 
     /// Commits `task`'s changes and no others. Returns the commit's id, or `None` if there are none.

@@ -225,7 +225,8 @@ async fn an_abandoned_command_that_wrote_in_place_is_still_accounted_for() {
     paused.1.abort();
     team.project.close().await.unwrap();
     assert_eq!(team.text("held"), "held");
-    assert_eq!(names(&team.project.changes_by_task().await.unwrap()[&task("a")]), ["a"]);
+    let changed = team.history().summary(Some(&task("a"))).unwrap();
+    assert_eq!(names(&Vec::from_iter(changed.into_iter().map(|file| file.path))), ["a"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -7,7 +7,6 @@ mod preview;
 mod progress;
 pub(crate) mod signals;
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use kumi_client::{State, moments};
@@ -29,17 +28,8 @@ use crate::{terminal, timeline};
 /// Which team to host. It is also what a detached host is sent.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Start {
-    New(#[serde(with = "LaunchFields")] Launch),
+    New(Launch),
     Resume { team: String, prompt: Option<String> },
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Launch")]
-struct LaunchFields {
-    name: Option<String>,
-    team: Option<String>,
-    vars: BTreeMap<String, String>,
-    prompt: Option<String>,
 }
 
 impl Start {

@@ -48,7 +48,7 @@ fn begin_task(fleet: &Fleet<'_>, member: &mut Player<'_>, file: &str) {
 /// Checks the time from a fault to the member's next request, which waits for its next worker.
 fn taken_over(since: Instant, fault: &str) {
     let time = since.elapsed();
-    eprintln!("Taken over {time:.1?} after {fault}");
+    println!("Taken over {time:.1?} after {fault}");
     assert!(time < Duration::from_secs(15));
 }
 

@@ -65,7 +65,7 @@ impl Drop for Daemon {
     fn drop(&mut self) {
         self.kill();
         if std::thread::panicking() {
-            eprintln!("{}:\n{}", self.log.display(), self.log());
+            println!("{}:\n{}", self.log.display(), self.log());
         }
     }
 }
