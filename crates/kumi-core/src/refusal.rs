@@ -39,6 +39,8 @@ pub enum Refusal {
     Departed { name: MemberName, departure: Departure },
     #[error("the name `{0}` is taken; send that member a message, or choose another name")]
     NameTaken(MemberName),
+    #[error("work of an earlier `{0}` is still at its gates; wait for it, or choose another name")]
+    NameAtGates(MemberName),
     #[error("members may be nested only {} deep; do this work yourself", limits::DEPTH)]
     TooDeep,
     #[error(

@@ -81,7 +81,15 @@ impl Step<'_> {
         let mut names = HashSet::new();
         for Profile { spec, kind, .. } in joiners {
             spec.prompt.as_deref().map_or(Ok(()), check_length)?;
-            let in_use = self.members.get(&spec.name).is_some_and(Member::is_alive);
+            let namesake = self.members.get(&spec.name);
+            // Gates find their workspace by the owner's name, so it must not come to mean another.
+            let moves_gates = |it: &Member| {
+                !it.tasks.is_empty() && (it.is_isolated() || spec.isolation.is_some())
+            };
+            if namesake.is_some_and(|it| !it.is_alive() && moves_gates(it)) {
+                return Err(Refusal::NameAtGates(spec.name.clone()));
+            }
+            let in_use = namesake.is_some_and(Member::is_alive);
             if in_use || !names.insert(&spec.name) || spec.name.is_lead() != (*kind == Kind::Lead) {
                 return Err(Refusal::NameTaken(spec.name.clone()));
             }

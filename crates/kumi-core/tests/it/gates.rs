@@ -82,3 +82,18 @@ fn an_open_task_is_completed_only_on_evidence() {
         assert_eq!(task.result.as_deref(), Some("My report.\n\nDone."));
     }
 }
+
+#[test]
+fn a_newcomer_cannot_take_the_name_of_a_member_whose_worktree_has_yet_to_land() {
+    let mut crew = Crew::new(&[], json!([]));
+    crew.form(json!([{"name": "a", "isolation": "worktree"}]), json!([{"subject": "s"}])).unwrap();
+    crew.complete("a", "1");
+    crew.step(|step| step.stop(&Actor::User, "a")).unwrap();
+
+    let refusal = crew.form(json!([{"name": "a"}]), json!([])).unwrap_err();
+    assert_eq!(refusal, Refusal::NameAtGates(name("a")));
+
+    crew.gate("1", GateOutcome::Passed);
+    assert_eq!(crew.task("1").stage, Stage::Completed);
+    crew.form(json!([{"name": "a"}]), json!([])).unwrap();
+}
