@@ -82,6 +82,8 @@ impl Team {
     fn see_off(&mut self, name: &MemberName, departure: &Departure) {
         self.finish(name, Until::TurnEnds);
         self.counters.roster += u64::from(self.members[name].is_teammate());
+        // A task that was kept for this member may now go to another.
+        self.index.worth_scheduling = true;
         self.edit_member(name, |member| {
             member.activity = Activity::Departed(departure.clone());
             member.leaving = false;

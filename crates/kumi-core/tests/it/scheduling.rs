@@ -100,3 +100,20 @@ fn copies_past_the_limit_are_refused() {
     let refusal = Crew::default().form(json!([]), tasks).unwrap_err();
     assert!(matches!(refusal, Refusal::TooLarge { what: "tasks", .. }));
 }
+
+#[test]
+fn a_task_that_was_kept_for_an_editor_goes_to_a_reader_once_no_editor_is_left() {
+    let mut crew = Crew::new(&[], json!([]));
+    let members = json!([{"name": "editor"}, {"name": "reader", "tools": ["Read"]}]);
+    crew.form(members, json!([])).unwrap();
+    let (to, text) = (Address::Member(name("editor")), "Think.".to_owned());
+    let letter = Letter { to, text, expects_reply: false, reply_to: None };
+    crew.step(|step| step.send(&Actor::User, letter)).unwrap();
+    crew.read("editor");
+    crew.form(json!([]), json!([{"subject": "s", "verify": "test"}])).unwrap();
+    assert_eq!(crew.task("1").stage, Stage::Pending);
+
+    crew.step(|step| step.stop(&Actor::User, "editor")).unwrap();
+
+    assert_eq!(crew.task("1").owner(), Some(&name("reader")));
+}
