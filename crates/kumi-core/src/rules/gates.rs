@@ -187,11 +187,15 @@ impl Step<'_> {
         }
     }
 
-    /// Ends a review that sends the work back. The review itself has been done.
+    /// Ends a review that sends the work back. The review counts as done, if anybody had begun it.
     pub(super) fn reject(&mut self, review: &TaskId, feedback: String) {
-        let result = format!("Sent back: {feedback}");
-        self.emit(Event::TaskHandedIn { task: review.clone(), result, inferred: false });
-        self.complete_task(review);
+        if self.tasks[review].is_running() {
+            let result = format!("Sent back: {feedback}");
+            self.emit(Event::TaskHandedIn { task: review.clone(), result, inferred: false });
+            self.complete_task(review);
+        } else {
+            self.let_go(review, Event::TaskDropped { task: review.clone() });
+        }
         self.conclude_review(review, Err(feedback));
     }
 

@@ -97,3 +97,18 @@ fn a_newcomer_cannot_take_the_name_of_a_member_whose_worktree_has_yet_to_land() 
     assert_eq!(crew.task("1").stage, Stage::Completed);
     crew.form(json!([{"name": "a"}]), json!([])).unwrap();
 }
+
+#[test]
+fn work_can_be_sent_back_before_its_reviewer_has_joined() {
+    let mut crew = Crew::new(&["a"], json!([]));
+    let task = serde_json::from_value(json!({"subject": "s", "review": "absent"})).unwrap();
+    crew.step(|step| step.create_tasks(&Actor::User, vec![task])).unwrap();
+    crew.complete("a", "1");
+    crew.gate("1", GateOutcome::ToReview("+text".into()));
+
+    let change = TaskChange { result: Some("Too long.".into()), ..to_status(TaskStatus::Failed) };
+    crew.step(|step| step.update_task(&Actor::User, &id("1.review"), change)).unwrap();
+
+    assert!(crew.read("a").contains("Too long."));
+    assert_eq!(crew.task("1.review").stage, Stage::Dropped);
+}
