@@ -108,6 +108,10 @@ impl Crew {
         }
         let letter = Letter { to, text, expects_reply: false, reply_to: None };
         self.journal.transact(|team| {
+            // The hooks may have taken longer than the team did.
+            if team.is_closed() {
+                return Err(Error::Ended);
+            }
             // A seat passes its hooks' context on by itself.
             if letter.to == Address::Everyone {
                 let names: Vec<_> = team.roster().map(|member| member.name().clone()).collect();
@@ -115,7 +119,7 @@ impl Crew {
                     names.iter().for_each(|name| team.relay_hook(name, text, false));
                 }
             }
-            team.send(USER, letter)
+            Ok(team.send(USER, letter)?)
         })?;
         Ok("Sent.".to_owned())
     }

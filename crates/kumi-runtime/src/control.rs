@@ -24,9 +24,7 @@ pub(crate) async fn serve(crew: Arc<Crew>, stream: UnixStream) {
             Ok(Command::Watch { stays }) => {
                 return follow(&crew, lines, stays.then_some(stay)).await;
             }
-            Ok(_) if crew.journal.read(Team::is_closed) => {
-                Err("the team has just ended".to_owned())
-            }
+            Ok(_) if crew.journal.read(Team::is_closed) => Err(crate::Error::Ended.to_string()),
             Ok(Command::Join { name }) => match crew.may_join(&name) {
                 Ok(()) => {
                     drop(stay);

@@ -19,6 +19,8 @@ pub enum Error {
     NeedsEdits,
     #[error("the diff is too large to review: {0}")]
     DiffTooLarge(String),
+    #[error("the team has just ended")]
+    Ended,
     #[error("the team has no members")]
     NoMembers,
     #[error("the team has no tasks, and no member has a prompt")]
@@ -80,6 +82,7 @@ impl Error {
             Self::Untrusted { .. } => {
                 "look at it with `kumi inspect`; then pass --trust (or run `kumi trust`), or --bare to ignore it"
             }
+            Self::Ended => "`kumi resume` carries it on",
             Self::NoMembers => {
                 "list some under `members`, or give a PROMPT so that there is a lead"
             }
