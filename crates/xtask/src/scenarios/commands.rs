@@ -61,7 +61,7 @@ pub(super) fn reading(bench: &Bench, figures: &mut Figures) -> Result<()> {
 pub(super) fn history(bench: &Bench, figures: &mut Figures) -> Result<()> {
     const CASE: &str = "long history";
     let rig = bench.rig()?;
-    drop(run_layers(&rig, bench.size(2000), bench.size(90_000))?);
+    drop(run_layers(&rig, bench.size(1000), bench.size(54_000))?);
 
     let events = output(&mut rig.kumi(&["log", "--json"]))?.lines().count();
     figures.add("Long history: events", events as f64, "");
