@@ -135,7 +135,7 @@ async fn no_racing_write_is_silently_lost(machine: Machine) {
 /// With no overlay, a version that is replaced before Kumi can open it is gone. How often that
 /// happens depends on the machine's load.
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "a measurement; docs/files.md has the command"]
+#[ignore = "a measurement; docs/guarantees.md has the command"]
 async fn saves_during_commands_that_write_in_place() {
     let Fates { displaced, lost } = race(Machine::NoSandbox, Saves::AtAnyTime).await;
     println!("{} lines were displaced and kept; lost: {lost:?}", displaced.len());

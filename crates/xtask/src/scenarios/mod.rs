@@ -59,7 +59,7 @@ pub(crate) enum Scenario {
     Conversation,
     /// Each reading command, the report included, on teams of 100 and 1,000 tasks
     Commands,
-    /// Status and resume on a journal of a million events
+    /// Status and resume on a journal of 0.8 million events
     History,
     /// Team tools through `kumi mcp`
     Mcp,
